@@ -2,12 +2,10 @@
 //! for output. A command's other imports are then what is particular to it.
 
 pub(crate) use serde_json::{Value, json};
-pub(crate) use teamai_base::{Error, Machine};
+pub(crate) use teamai_base::{Error, Machine, Result};
 pub(crate) use teamai_core::Install;
 pub(crate) use teamai_schemas::{Address, Kind, Resource, Team, listed};
 
 pub(crate) use crate::context::{Context, Exit, Outcome};
 pub(crate) use crate::ui::Ui;
 pub(crate) use crate::words::*;
-
-pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

@@ -9,7 +9,6 @@ mod clarify;
 mod constraints;
 mod conversation;
 mod failure;
-pub mod files;
 mod gated;
 mod mcp;
 mod memory;

@@ -1,5 +1,6 @@
 //! The five permission modes.
 
+use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -8,20 +9,7 @@ use teamai_schemas::{Mode as TeamMode, RuleEffect};
 use crate::spec::Class;
 
 /// What a run may do without asking. They are in the order of `maxMode`, the strictest first.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 pub enum AgentMode {
     ReadOnly,
@@ -67,6 +55,12 @@ impl AgentMode {
     /// Whether tools stay inside the root, and commands in a sandbox.
     pub(crate) fn is_confined(self) -> bool {
         self != Self::DangerFullAccess
+    }
+}
+
+impl fmt::Display for AgentMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -113,7 +113,7 @@ impl Disk {
 }
 
 /// Options for writing a file. A new one gets the mode `bits`, less the umask.
-pub(crate) fn options(#[cfg_attr(not(unix), allow(unused))] bits: u32) -> OpenOptions {
+pub fn options(#[cfg_attr(not(unix), allow(unused))] bits: u32) -> OpenOptions {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, bits);
@@ -211,6 +211,11 @@ pub fn lock_within(path: &Path, patience: Duration) -> Result<Option<File>> {
 /// What is in a folder. One that cannot be read is empty.
 pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// The same, as paths.
+pub fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(folder).map(|entry| entry.path())
 }
 
 /// The bytes of a plain file. Anything else is not opened, since a pipe would block.

@@ -25,3 +25,23 @@ pub fn merged(mut object: Value, more: Value) -> Value {
 pub fn name(variant: &impl Serialize) -> String {
     text(&serde_json::to_value(variant).unwrap_or_default()).to_owned()
 }
+
+/// Every string in a value, in order. Keys are not among them.
+pub fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Replaces each string in a value. Keys stay.
+pub fn map_strings(value: &mut Value, change: &dyn Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| map_strings(it, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| map_strings(it, change)),
+        _ => {}
+    }
+}

@@ -8,6 +8,7 @@ pub mod disk;
 mod error;
 pub mod json;
 pub mod jsonl;
+pub mod lists;
 mod machine;
 mod paths;
 pub mod process;
@@ -15,6 +16,7 @@ pub mod runs;
 mod stat;
 pub mod state;
 pub mod threads;
+pub mod words;
 mod workspace;
 
 pub use cancel::{Cancel, TICK};

@@ -1,11 +1,12 @@
 //! Looks into a source, and writes the change requests that add, remove and pin one.
 
 use serde_json::{Value, json};
-use teamai_base::{Error, Machine};
+use teamai_base::words::suggestion;
+use teamai_base::{Error, Machine, Result};
 use teamai_core::repo::{Fetcher, SETTINGS, Store, Wanted, temporary_store};
 use teamai_core::{Install, Network};
 use teamai_documents::Entry;
-use teamai_schemas::{About, LOCK_FILE, Pin, Problem, Subscription, Team, did_you_mean, read_team};
+use teamai_schemas::{About, LOCK_FILE, Pin, Problem, Subscription, Team, read_team};
 
 use crate::change_request::{ChangeRequest, open_upstream, read_as_proposed};
 use crate::overlay::Overlay;
@@ -45,7 +46,7 @@ struct Files {
 
 impl Files {
     /// A team of these two files alone, with the skills of the sources that the store has.
-    fn team(&self) -> Result<Team, Error> {
+    fn team(&self) -> Result<Team> {
         let stored = self.store.blobs()?;
         let mut overlay = Overlay::over(Vec::new(), &stored);
         overlay.add(SETTINGS, &self.settings, false);
@@ -57,19 +58,19 @@ impl Files {
         Ok(read_team(&files, &overlay))
     }
 
-    fn list(&mut self, name: &str, value: Option<Value>) -> Result<(), Error> {
+    fn list(&mut self, name: &str, value: Option<Value>) -> Result<()> {
         let entry = list_item(vec!["sources".into()], Some("name"), name);
         edited(SETTINGS, &self.settings, entry, value).map(|bytes| self.settings = bytes)
     }
 
-    fn pin(&mut self, name: &str, value: Option<Value>) -> Result<(), Error> {
+    fn pin(&mut self, name: &str, value: Option<Value>) -> Result<()> {
         let entry = Entry::Key(vec!["sources".into(), name.into()]);
         let old = self.lock.as_deref().unwrap_or(NEW_LOCK.as_bytes());
         edited(LOCK_FILE, old, entry, value).map(|bytes| self.lock = Some(bytes))
     }
 
     /// Pins the source at its newest commit.
-    fn update(&mut self, name: &str, repo: &str, reference: Option<&str>) -> Result<(), Error> {
+    fn update(&mut self, name: &str, repo: &str, reference: Option<&str>) -> Result<()> {
         let commit = self.fetcher.newest(&self.store, repo, reference).map_err(|why| {
             let help =
                 "Check its address, your network and your access. `git ls-remote` must work on it.";
@@ -79,7 +80,7 @@ impl Files {
     }
 
     /// Pins the source, and lists it.
-    fn add(&mut self, new: &NewSource, name: &str) -> Result<(), Error> {
+    fn add(&mut self, new: &NewSource, name: &str) -> Result<()> {
         let NewSource { repo, path, skills, reference, .. } = new;
         self.update(name, repo, reference.as_deref())?;
         let skills = Some(skills).filter(|skills| !skills.is_empty());
@@ -90,22 +91,21 @@ impl Files {
     }
 }
 
-fn edited(path: &str, old: &[u8], entry: Entry, value: Option<Value>) -> Result<Vec<u8>, Error> {
+fn edited(path: &str, old: &[u8], entry: Entry, value: Option<Value>) -> Result<Vec<u8>> {
     let failed = |error| Error::caused(format!("cannot edit {path}"), error, "Edit it by hand.");
     set_entries(Some(old), &[(entry, value)]).map(Option::unwrap_or_default).map_err(failed)
 }
 
-fn find<'a>(sources: &'a [Subscription], name: &str) -> Result<&'a Subscription, Error> {
+fn find<'a>(sources: &'a [Subscription], name: &str) -> Result<&'a Subscription> {
     sources.iter().find(|source| source.name == name).ok_or_else(|| {
-        let meant = did_you_mean(name, sources.iter().map(|source| source.name.as_str()));
-        let help = meant.map(|meant| format!("Did you mean `{meant}`?"));
+        let help = suggestion(name, sources.iter().map(|source| source.name.as_str()));
         let help = help.as_deref().unwrap_or("`teamai source list` shows them.");
         Error::failed(format!("the team has no source `{name}`"), help)
     })
 }
 
 /// The address is checked first, since a refused one may hold a token that a name would repeat.
-fn name_of(install: &Install, new: &NewSource, machine: &Machine) -> Result<String, Error> {
+fn name_of(install: &Install, new: &NewSource, machine: &Machine) -> Result<String> {
     let remote = teamai_core::repo::resolve(&new.repo, install.origin(machine).as_ref(), machine)
         .map_err(|why| {
         let help = "Give an https or ssh URL that every member can read, or owner/name for GitHub.";
@@ -120,7 +120,7 @@ pub fn browse_source(
     machine: &Machine,
     network: Network,
     source: &NewSource,
-) -> Result<Team, Error> {
+) -> Result<Team> {
     let (store, _folder) = temporary_store()?;
     let fetcher = Fetcher::new(machine, network, install.origin(machine));
     let mut files = Files { settings: b"team: any\n".to_vec(), lock: None, fetcher, store };
@@ -134,7 +134,7 @@ pub fn change_sources(
     machine: &Machine,
     network: Network,
     change: &SourceChange,
-) -> Result<ChangeRequest, Error> {
+) -> Result<ChangeRequest> {
     let (repo, commit) = open_upstream(install, machine)?;
     let store = Store::open(repo.top())?;
     let fetcher = Fetcher::new(machine, network, install.origin(machine));

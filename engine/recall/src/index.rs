@@ -123,8 +123,7 @@ impl<'a> Index<'a> {
 
     /// Copies go too, since no index names them any more.
     fn clear(&self) {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        for path in entries.map(|entry| entry.path()).filter(|path| !path.ends_with("lock")) {
+        for path in disk::paths_in(&self.folder).filter(|path| !path.ends_with("lock")) {
             let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
         }
     }

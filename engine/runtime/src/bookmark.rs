@@ -1,13 +1,13 @@
 //! What a job remembers of one session, and its place in the transcript: it gets every line once.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use teamai_base::Machine;
+use teamai_base::{Machine, disk};
 
 use crate::payload::Call;
 
@@ -61,10 +61,7 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
             _ = [&machine.data().join("usage"), &folder].map(fs::create_dir);
             crate::session_files::remove_stale(&folder);
         }
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.read(true).write(true).create(true).truncate(false).open(path)?;
+        let mut file = disk::options(0o600).read(true).create(true).truncate(false).open(path)?;
         file.lock()?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use teamai_base::lists::distinct;
 use teamai_base::{Error, Machine};
 use teamai_core::Install;
 
@@ -19,14 +20,8 @@ pub(crate) fn folders(
     let input = fields.get("tool_input").unwrap_or(&Value::Null);
     let own = ["workdir", "dir_path", "cwd", "Cwd", "working_directory"].map(|key| &input[key]);
     let shells = fields.get("cwd").into_iter().chain(own).filter_map(Value::as_str);
-    let mut folders = vec![directory.to_owned()];
-    for folder in host.project(machine).into_iter().chain(shells.map(Path::new)) {
-        let folder = directory.join(folder);
-        if !folders.contains(&folder) {
-            folders.push(folder);
-        }
-    }
-    folders
+    let others = host.project(machine).into_iter().chain(shells.map(Path::new));
+    distinct([directory.to_owned()].into_iter().chain(others.map(|it| directory.join(it))))
 }
 
 /// What a session start says of scopes that should govern `session`, and that no pull can reach.
@@ -40,7 +35,7 @@ pub(crate) fn lost(machine: &Machine, session: &Path) -> Vec<String> {
     let (top, around) = (machine.checkout_of(session), machine.workspaces_of(session));
     let folders = top.as_deref().unwrap_or(session).ancestors();
     let folders = Vec::from_iter(folders.filter(|it| around.iter().all(|own| own.root != *it)));
-    for project in machine.data().join("projects").read_dir().into_iter().flatten().flatten() {
+    for project in teamai_base::disk::entries(&machine.data().join("projects")) {
         let anchor = std::fs::read_to_string(project.path().join("anchor")).unwrap_or_default();
         let old = Path::new(anchor.trim_end());
         let is_like = |it: &&&Path| old.file_name().is_some_and(|name| it.ends_with(name));

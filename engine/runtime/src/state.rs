@@ -37,6 +37,9 @@ struct AppliedScope {
     damage: Option<String>,
 }
 
+/// Each folder of a call, with the workspaces that it lies in.
+type Around = [(PathBuf, Vec<Workspace>)];
+
 impl AppliedScope {
     fn read(data: PathBuf, roots: Vec<PathBuf>, tool: Host) -> Self {
         let hooks = match std::fs::read(applied::hooks_file(&data, tool.id())) {
@@ -77,11 +80,7 @@ impl AppliedScope {
 
 impl Applied {
     /// `around` has each folder of the call, with the projects around it.
-    pub(crate) fn read(
-        machine: &Machine,
-        around: &[(PathBuf, Vec<Workspace>)],
-        tool: Host,
-    ) -> Self {
+    pub(crate) fn read(machine: &Machine, around: &Around, tool: Host) -> Self {
         let (mut scopes, mut chains) = (Vec::<AppliedScope>::new(), Vec::new());
         for (folder, workspaces) in around {
             let index = |Workspace { data, root, .. }: &Workspace| {
@@ -129,11 +128,7 @@ impl Applied {
         Self { tool, scopes, chains: Vec::new(), faults: Vec::new() }
     }
 
-    pub(crate) fn exists(
-        machine: &Machine,
-        around: &[(PathBuf, Vec<Workspace>)],
-        tool: Host,
-    ) -> bool {
+    pub(crate) fn exists(machine: &Machine, around: &Around, tool: Host) -> bool {
         let projects = around.iter().flat_map(|(_, all)| all).map(|it| it.data.clone());
         projects.chain([machine.data()]).any(|data| applied::hooks_file(&data, tool.id()).exists())
     }
@@ -148,10 +143,7 @@ impl Applied {
     /// user scope's from all of these.
     pub(crate) fn by_anchor<'a>(&'a self, project: &'a Path) -> Vec<(&'a Path, Applied)> {
         let roots = || self.scopes.iter().flat_map(|scope| &scope.roots).map(PathBuf::as_path);
-        let mut anchors = vec![project];
-        for root in roots() {
-            anchors.extend(Some(root).filter(|root| !anchors.contains(root)));
-        }
+        let anchors = teamai_base::lists::distinct([project].into_iter().chain(roots()));
         let nearest = (anchors.len() > 1).then(|| real_path(project)).and_then(|real| {
             roots().filter(|root| real.starts_with(root)).max_by_key(|it| it.as_os_str().len())
         });

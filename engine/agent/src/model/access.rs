@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use teamai_base::Error;
+use teamai_base::Result;
+use teamai_base::words::suggestion;
 use teamai_core::{Loaded, SecretStorage, Secrets};
-use teamai_schemas::{Body, Profile, Protocol, did_you_mean, read_member_profiles};
+use teamai_schemas::{Body, Profile, Protocol, read_member_profiles};
 use teamai_secrets::is_secret_name;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
@@ -36,7 +37,7 @@ pub struct ModelAccess {
 
 impl ModelAccess {
     /// Every preset, then every profile that the agent can use.
-    pub fn all(setup: &Setup) -> Result<Vec<Self>, Error> {
+    pub fn all(setup: &Setup) -> Result<Vec<Self>> {
         let values = Values::of(setup)?;
         let targets =
             values.names().into_iter().filter_map(|name| values.target(Some(&name), None).ok());
@@ -44,13 +45,13 @@ impl ModelAccess {
     }
 
     /// Without a `name`, the first preset that has a key.
-    pub fn of(setup: &Setup, name: Option<&str>, model: Option<&str>) -> Result<Self, Error> {
+    pub fn of(setup: &Setup, name: Option<&str>, model: Option<&str>) -> Result<Self> {
         let values = Values::of(setup)?;
         Ok(values.access(values.target(name, model)?))
     }
 
     /// Keeps a provider's key among the member's secrets, where it fills no team's.
-    pub fn store_key(setup: &Setup, provider: &str, key: &str) -> Result<SecretStorage, Error> {
+    pub fn store_key(setup: &Setup, provider: &str, key: &str) -> Result<SecretStorage> {
         let mut values = Values::of(setup)?;
         let name = values.target(Some(provider), None)?.key;
         values.global.set_for_agent(&name, key)
@@ -92,7 +93,7 @@ pub(super) struct Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    pub(super) fn of(setup: &'a Setup) -> Result<Self, Error> {
+    pub(super) fn of(setup: &'a Setup) -> Result<Self> {
         let (machine, resources) = (&setup.machine, &setup.resources);
         let (own, shared) = match &resources.catalog {
             Some(catalog) => (catalog.own.clone(), catalog.team.clone()),
@@ -166,10 +167,8 @@ impl<'a> Values<'a> {
             return self.profile(id, model);
         }
         let names = self.names();
-        let hint = match did_you_mean(name, names.iter().map(String::as_str)) {
-            Some(near) => format!("Did you mean `{near}`?"),
-            None => format!("Choose from {}.", names.join(", ")),
-        };
+        let hint = suggestion(name, names.iter().map(String::as_str))
+            .unwrap_or_else(|| format!("Choose from {}.", names.join(", ")));
         Err(Failure::system(format!("there is no provider `{name}`"), hint))
     }
 

@@ -3,9 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use teamai_base::disk::{paths_in, read_plain};
 use teamai_base::{Machine, is_program, real_path};
-
-use crate::files::{entries, read_regular};
 
 /// Each line is of one kind. A place starts in the home, or at `$VARIABLE`, or at the root, and a
 /// `*` at its end stands for any ending.
@@ -83,7 +82,7 @@ const IN_TOOL: &str = "credentials identity backups data settings sessions proje
 pub(super) fn stores(machine: &Machine, tool_homes: &[PathBuf]) -> Vec<PathBuf> {
     let mut stores: Vec<PathBuf> = STORES.iter().flat_map(|list| places(list, machine)).collect();
     for home in tool_homes.iter().filter(|home| **home != machine.home) {
-        stores.extend(entries(home).filter(|entry| is_private_to_tool(entry)));
+        stores.extend(paths_in(home).filter(|entry| is_private_to_tool(entry)));
     }
     stores
 }
@@ -98,7 +97,7 @@ fn holds_credential(file: &Path) -> bool {
 }
 
 pub(super) fn text(file: &Path) -> Option<String> {
-    Some(teamai_secrets::decode(&read_regular(file)?).0.into_owned())
+    Some(teamai_secrets::decode(&read_plain(file)?).0.into_owned())
 }
 
 /// Tools name their login files as they like, so only instructions and programs are known to be none.
@@ -116,7 +115,7 @@ pub(super) fn linked_from(store: &Path) -> Vec<PathBuf> {
         let all = fs::read_dir(folder).into_iter().flatten().flatten();
         all.filter(|it| it.file_type().is_ok_and(|kind| kind.is_symlink())).map(|it| it.path())
     };
-    let below = entries(store).flat_map(|entry| links_in(&entry)).filter(|link| link.is_file());
+    let below = paths_in(store).flat_map(|entry| links_in(&entry)).filter(|link| link.is_file());
     let links = links_in(store).chain(below);
     links.map(|link| real_path(&link)).filter(|target| !is_program(target)).collect()
 }
@@ -150,5 +149,5 @@ fn matches(place: PathBuf) -> Vec<PathBuf> {
     let fits = |entry: &PathBuf| {
         entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))
     };
-    entries(folder).filter(fits).chain([folder.join(start)]).collect()
+    paths_in(folder).filter(fits).chain([folder.join(start)]).collect()
 }

@@ -1,7 +1,9 @@
 //! The paths that no command or file tool may read: login stores, and teamai's own state.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use teamai_base::disk::paths_in;
 use teamai_base::real_path;
 
 use super::logins;
@@ -9,7 +11,6 @@ use super::places::{Follower, Places};
 use super::repos;
 use super::tool_places::ToolPlaces;
 use crate::Setup;
-use crate::files::entries;
 
 /// What stays readable in `~/.teamai`, and in the folder of the install that governs the root.
 const SHOWN: [&str; 6] = ["skills", "cache/skills", "docs", "knowledge", "team-scripts", "bin"];
@@ -45,7 +46,7 @@ impl Private {
         let mut shown: Vec<PathBuf> = shown.map(|folder| follower.follow(&folder).0).collect();
         shown.extend(setup.work_folders());
         // A part of the state may have been moved to another disk.
-        let moved = entries(&data).filter(|entry| entry.is_symlink()).map(|it| real_path(&it));
+        let moved = paths_in(&data).filter(|entry| entry.is_symlink()).map(|it| real_path(&it));
         linked.extend(moved.filter(|target| !shown.iter().any(|it| it.starts_with(target))));
         linked.retain(|target| !setup.root.starts_with(target));
         stores.extend(linked.iter().map(|target| follower.follow(target)));
@@ -89,24 +90,22 @@ impl Private {
 pub fn private_paths(setup: &Setup) -> Vec<PathBuf> {
     let Private { mut hidden, shown, configs, .. } = Private::of(setup);
     hidden.retain(|path| !configs.contains(path));
-    let mut paths = Vec::new();
+    let mut paths = BTreeSet::new();
     while let Some(path) = hidden.pop() {
         match shown.iter().filter(|it| it.starts_with(&path)).min() {
-            None => paths.push(path),
+            None => _ = paths.insert(path),
             Some(folder) if *folder == path => {}
-            Some(_) => hidden.extend(entries(&path)),
+            Some(_) => hidden.extend(paths_in(&path)),
         }
     }
-    paths.sort();
-    paths.dedup();
-    paths
+    Vec::from_iter(paths)
 }
 
 /// The tools' configs into which teamai may have written a secret. Those of this project are part
 /// of the work, unless they do hold one.
 fn server_files(setup: &Setup, tools: &ToolPlaces) -> Vec<PathBuf> {
     let (machine, root) = (&setup.machine, &setup.root);
-    let projects = entries(&machine.data().join("projects"));
+    let projects = paths_in(&machine.data().join("projects"));
     let projects = projects.filter_map(|data| logins::text(&data.join("anchor")));
     let (mut files, names) = (tools.server_files.clone(), &tools.project_server_files);
     for project in projects.map(|anchor| PathBuf::from(anchor.trim_end())).chain([root.clone()]) {

@@ -1,17 +1,17 @@
 //! The files that decide what git and teamai run in a checkout, which the agent must not change.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
+use teamai_base::disk::paths_in;
 use teamai_base::real_path;
 use teamai_base::threads::locked;
 
 use super::logins::{places, text};
 use crate::Setup;
-use crate::files::entries;
 
 /// Where git looks for settings outside a repo.
 const GIT_CONFIGS: &str =
@@ -30,10 +30,8 @@ impl Controls {
         let mut controls = Self::default();
         controls.files.extend(std::env::current_exe());
         let is_top = |folder: &&Path| folder.join(".git").symlink_metadata().is_ok();
-        let mut tops: Vec<&Path> = others.filter(is_top).collect();
+        let mut tops: BTreeSet<&Path> = others.filter(is_top).collect();
         tops.extend(setup.root.ancestors().filter(is_top).chain([&*setup.root]));
-        tops.sort();
-        tops.dedup();
         for top in tops {
             controls.add(setup, top);
         }
@@ -55,7 +53,7 @@ impl Controls {
         hooks.extend(config.hooks);
         self.files.extend(config.files);
         for folder in hooks {
-            self.files.extend(entries(&folder).filter(|hook| hook.is_symlink()));
+            self.files.extend(paths_in(&folder).filter(|hook| hook.is_symlink()));
             // Husky's own hooks only call those in the folder above.
             self.folders
                 .extend(folder.parent().filter(|_| folder.ends_with("_")).map(Path::to_owned));
@@ -67,14 +65,12 @@ impl Controls {
 /// Those in the root that exist, for a tool that protects `.git` by itself and nothing else.
 pub fn protected_paths(setup: &Setup) -> Vec<PathBuf> {
     let controls = Controls::of(setup, std::iter::empty());
-    let mut paths: Vec<PathBuf> = controls.all().map(|path| real_path(path)).collect();
+    let mut paths: BTreeSet<PathBuf> = controls.all().map(|path| real_path(path)).collect();
     paths.retain(|path| {
         let inside = path.strip_prefix(&setup.root);
         inside.is_ok_and(|inside| !inside.starts_with(".git")) && path.exists()
     });
-    paths.sort();
-    paths.dedup();
-    paths
+    Vec::from_iter(paths)
 }
 
 /// What git's settings in one checkout name.

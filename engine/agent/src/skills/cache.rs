@@ -7,12 +7,12 @@ use std::time::Duration;
 use std::{fs, io};
 
 use sha2::{Digest, Sha256};
-use teamai_base::{Error, disk};
+use teamai_base::disk::{paths_in, read_plain};
+use teamai_base::{Error, Result, disk};
 use teamai_schemas::{Skill, SkillFile};
 
 use super::{MAIN, SkillCopy, SkillOrigin};
 use crate::Setup;
-use crate::files::{entries, read_regular};
 
 /// Beside a skill's folder. Its time says when that version was last used.
 const STAMP: &str = ".used";
@@ -79,7 +79,7 @@ impl<'a> Packed<'a> {
     }
 
     /// The bytes of its `SKILL.md`.
-    pub(super) fn main(&self, setup: &Setup) -> Result<Vec<u8>, Error> {
+    pub(super) fn main(&self, setup: &Setup) -> Result<Vec<u8>> {
         match self.content {
             Content::BuiltIn(text) => Ok(text.into()),
             Content::Team(skill) => {
@@ -89,7 +89,7 @@ impl<'a> Packed<'a> {
         }
     }
 
-    fn write(&self, setup: &Setup, folder: &Path) -> Result<(), Error> {
+    fn write(&self, setup: &Setup, folder: &Path) -> Result<()> {
         let put = |path: &str, bytes: &[u8], executable| {
             let path = folder.join(path);
             create(&path, bytes, executable).map_err(Error::io("write", &path))
@@ -107,7 +107,7 @@ fn cache(setup: &Setup) -> PathBuf {
     setup.machine.data().join("cache").join("skills")
 }
 
-fn bytes_of(setup: &Setup, skill: &Skill, file: &SkillFile) -> Result<Vec<u8>, Error> {
+fn bytes_of(setup: &Setup, skill: &Skill, file: &SkillFile) -> Result<Vec<u8>> {
     match skill.repaired.as_deref().filter(|_| file.path == MAIN) {
         Some(text) => Ok(text.into()),
         None => setup.resources.read(&file.blob),
@@ -128,7 +128,7 @@ fn create(path: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
 /// Whether `folder` holds each file of the team's skill, as an apply writes it.
 pub(super) fn is_copy(skill: &Skill, folder: &Path) -> bool {
     skill.files.iter().all(|file| {
-        let Some(bytes) = read_regular(&folder.join(&file.path)) else { return false };
+        let Some(bytes) = read_plain(&folder.join(&file.path)) else { return false };
         let is_repair =
             file.path == MAIN && skill.repaired.as_ref().is_some_and(|it| it.as_bytes() == bytes);
         let blob = [format!("blob {}\0", bytes.len()).as_bytes(), &bytes[..]].concat();
@@ -137,7 +137,7 @@ pub(super) fn is_copy(skill: &Skill, folder: &Path) -> bool {
 }
 
 /// Unpacks those of the `wanted` skills whose folders are the cache's.
-pub(super) fn unpack(setup: &Setup, wanted: &[SkillCopy]) -> Result<(), Error> {
+pub(super) fn unpack(setup: &Setup, wanted: &[SkillCopy]) -> Result<()> {
     let (cache, mut is_due) = (cache(setup), false);
     for packed in Packed::all(setup) {
         let folder = packed.folder(setup);
@@ -164,7 +164,7 @@ pub(super) fn unpack(setup: &Setup, wanted: &[SkillCopy]) -> Result<(), Error> {
         is_due = true;
     }
     if is_due {
-        let old = entries(&cache).filter(|it| idle(it).is_some_and(|idle| idle > DAY * KEPT_DAYS));
+        let old = paths_in(&cache).filter(|it| idle(it).is_some_and(|idle| idle > DAY * KEPT_DAYS));
         old.for_each(|version| discard(&cache, &version));
     }
     Ok(())

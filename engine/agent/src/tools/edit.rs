@@ -135,11 +135,6 @@ fn anchored(input: &Value, workspace: &Workspace<'_>) -> Result<Change, String> 
         Some(_) => return stale(format!("Line {number} no longer has that hash")),
         None => return stale(format!("There is no line {number}")),
     };
-    if hash(line) != text(input, "hash") {
-        return Err(format!(
-            "Line {number} no longer has that hash. Read the file with anchors again."
-        ));
-    }
     let earlier: usize = body.split_inclusive('\n').take(number - 1).map(str::len).sum();
     let (line_start, old) = (before.len() - body.len() + earlier, text(input, "old"));
     let start = line_start + only_place(line, old, "old", "that line")?;

@@ -2,7 +2,7 @@
 //! each teammate below those.
 
 use std::io::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use teamai_agent::Spent;
 use teamai_flows::crew::{CrewRequest, CrewWatcher, Decision};
@@ -97,7 +97,7 @@ impl<'a> Board<'a> {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        teamai_base::threads::locked(&self.state)
     }
 
     /// `lines` are safe for a terminal, and may be none.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use teamai_agent::Setup;
 use teamai_base::disk::private_folders;
-use teamai_base::{Error, real_path};
+use teamai_base::{Error, Result, real_path};
 use teamai_core::Git;
 
 /// The member's hooks are for their own commits, and a monitor would outlive the crew. A folder
@@ -61,8 +61,6 @@ pub(super) struct Worktree {
     /// act on another repo.
     pub(super) git_dir: PathBuf,
 }
-
-type Result<T> = std::result::Result<T, Error>;
 
 fn run(git: Git, arguments: &[&str]) -> Result<Vec<u8>> {
     git.run(&[&QUIET, arguments].concat()).map_err(|said| {

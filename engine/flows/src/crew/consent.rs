@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use teamai_agent::files::read_regular;
 use teamai_agent::{AgentMode, Setup};
-use teamai_base::{Error, real_path};
+use teamai_base::disk::read_plain;
+use teamai_base::{Result, real_path};
 use teamai_core::Git;
 use teamai_schemas::{CrewTask, listed};
 
@@ -25,7 +25,7 @@ impl CheckedPlan {
         setup: &Setup,
         run_options: &RunOptions,
         file: Option<&Path>,
-    ) -> Result<Option<CrewRequest>, Error> {
+    ) -> Result<Option<CrewRequest>> {
         let chosen = run_options.options.mode.or(setup.saved_options().mode);
         let roster = Roster::of(setup, self, run_options)?;
         let (mut powers, mut checks) = (Vec::new(), Vec::new());
@@ -64,7 +64,7 @@ impl CheckedPlan {
     /// Whether the file still has the line [`WRITTEN_BY_MODEL`].
     pub fn is_by_model(file: &Path) -> bool {
         // A pipe cannot be read twice.
-        let bytes = read_regular(file).unwrap_or_default();
+        let bytes = read_plain(file).unwrap_or_default();
         String::from_utf8_lossy(&bytes).contains(WRITTEN_BY_MODEL.trim_end())
     }
 }

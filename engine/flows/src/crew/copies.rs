@@ -11,9 +11,9 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
-use teamai_agent::files::entries;
-use teamai_base::Error;
+use teamai_base::disk::paths_in;
 use teamai_base::threads::locked;
+use teamai_base::{Error, Result};
 
 use super::StoredCrew;
 use super::checkout::Checkout;
@@ -52,10 +52,8 @@ fn is_cache(folder: &Path) -> bool {
 fn are_same(one: &Path, other: &Path) -> bool {
     let size = |path: &Path| Some(path.symlink_metadata().ok().filter(|it| it.is_file())?.len());
     let digest = |path: &Path| {
-        let (mut file, mut hash, mut block) = (File::open(path).ok()?, Sha256::new(), [0; 1 << 16]);
-        while let read @ 1.. = io::Read::read(&mut file, &mut block).ok()? {
-            hash.update(&block[..read]);
-        }
+        let mut hash = Sha256::new();
+        io::copy(&mut File::open(path).ok()?, &mut hash).ok()?;
         Some(hash.finalize())
     };
     size(one).is_some_and(|it| size(other) == Some(it))
@@ -97,7 +95,7 @@ impl Copies {
     }
 
     /// Before a command that may write the whole root. Gives why it must not run.
-    pub(super) fn keep_all(&self) -> Result<Option<String>, Error> {
+    pub(super) fn keep_all(&self) -> Result<Option<String>> {
         let places = match &self.checkout {
             Some(checkout) => checkout.uncommitted()?,
             None => {
@@ -125,7 +123,7 @@ impl Copies {
             if about.is_file() && about.len() > 0 {
                 files.push((path, (about.len(), about.modified().map_err(|it| it.to_string())?)));
             } else if about.is_dir() && (path == place || !is_cache(&path)) {
-                open.extend(entries(&path));
+                open.extend(paths_in(&path));
             }
         }
         Ok(files)

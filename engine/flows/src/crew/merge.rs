@@ -4,14 +4,12 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use teamai_base::Error;
 use teamai_base::access::{replace_like, replace_link};
+use teamai_base::{Error, Result};
 
 use super::checkout::{Checkout, Worktree};
 use super::copies::Copies;
 use super::scope::WriteScope;
-
-type Result<T> = std::result::Result<T, Error>;
 
 const ABSENT: &str = "000000";
 const LINK: &str = "120000";

@@ -8,10 +8,10 @@ use std::sync::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use teamai_base::Error;
 use teamai_base::jsonl::{self, Log};
 use teamai_base::runs::{RunStore, now};
 use teamai_base::threads::locked;
+use teamai_base::{Error, Result};
 
 const FILE: &str = "steps.jsonl";
 
@@ -79,7 +79,6 @@ pub(crate) struct Journal {
 }
 
 type Steps = BTreeMap<String, StepRecord>;
-type Result<T> = std::result::Result<T, Error>;
 
 impl Journal {
     /// `lock` is the run's, from its store.

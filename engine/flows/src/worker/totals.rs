@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use teamai_agent::Spent;
-use teamai_agent::files::entries;
 use teamai_base::Machine;
+use teamai_base::disk::paths_in;
 
 use super::Engine;
 
@@ -35,7 +35,7 @@ pub(super) fn read(machine: &Machine, engine: Engine, session: &str) -> Spent {
 pub(super) fn write(machine: &Machine, engine: Engine, session: &str, spent: Spent) {
     let folder = folder(machine);
     let age = |file: &PathBuf| file.symlink_metadata().ok()?.modified().ok()?.elapsed().ok();
-    for file in entries(&folder).filter(|file| age(file) > Some(KEPT_FOR)) {
+    for file in paths_in(&folder).filter(|file| age(file) > Some(KEPT_FOR)) {
         _ = fs::remove_file(file);
     }
     let text = serde_json::json!(Total { format_version: FORMAT_VERSION, spent }).to_string();

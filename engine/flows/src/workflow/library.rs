@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use teamai_agent::files::entries;
-use teamai_base::{Error, Machine};
+use teamai_base::disk::paths_in;
+use teamai_base::words::suggestion;
+use teamai_base::{Error, Machine, Result};
 use teamai_core::Install;
 use teamai_schemas::workflow::{DEFAULT_WORKFLOWS, Step};
-use teamai_schemas::{Workflow, did_you_mean, listed, read_workflow};
+use teamai_schemas::{Workflow, listed, read_workflow};
 
 /// In the order of their names.
 const DEFAULTS: [&str; DEFAULT_WORKFLOWS.len()] = [
@@ -60,7 +61,7 @@ struct Text {
 }
 
 impl Library {
-    pub fn here(machine: &Machine) -> Result<Self, Error> {
+    pub fn here(machine: &Machine) -> Result<Self> {
         let defaults = DEFAULT_WORKFLOWS.into_iter().zip(DEFAULTS);
         let mut all: BTreeMap<_, _> =
             defaults.map(|(name, text)| (name.to_owned(), Entry::Default(text))).collect();
@@ -69,7 +70,7 @@ impl Library {
             found => found?,
         };
         for install in install.inherited(machine)?.iter().chain([&install]) {
-            for folder in entries(&install.workflows()) {
+            for folder in paths_in(&install.workflows()) {
                 let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
                 let file = folder.join(format!("{name}.yaml"));
                 if file.is_file() {
@@ -81,7 +82,7 @@ impl Library {
     }
 
     /// Puts the file, and the workflows beside it, in place of those of the same names. Gives its name.
-    pub fn add_file(&mut self, file: &Path) -> Result<String, Error> {
+    pub fn add_file(&mut self, file: &Path) -> Result<String> {
         let file = fs::canonicalize(file).map_err(Error::io("read", file))?;
         let folder = file.parent().unwrap_or(&file);
         let is_in_team = folder.ends_with("workflows");
@@ -90,7 +91,7 @@ impl Library {
             |it: &PathBuf| is_in_team && it.extension().is_some_and(|it| it == "yaml");
         let name =
             |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        for file in entries(folder).filter(is_workflow).chain([file.clone()]) {
+        for file in paths_in(folder).filter(is_workflow).chain([file.clone()]) {
             self.0.insert(name(&file), Entry::OnDisk(WorkflowOrigin::File, file, root.to_owned()));
         }
         Ok(name(&file))
@@ -103,14 +104,14 @@ impl Library {
         })
     }
 
-    pub fn get(&self, name: &str) -> Result<Runnable, Error> {
+    pub fn get(&self, name: &str) -> Result<Runnable> {
         let (main, mut others) = (self.read(name)?, BTreeMap::new());
         self.add_called(&main, &[name], &mut others)?;
         Ok(Runnable { main, others })
     }
 
     /// A pull checks this too, but may hold one workflow at an older version than the next.
-    fn add_called(&self, caller: &Workflow, way: &[&str], all: &mut Called) -> Result<(), Error> {
+    fn add_called(&self, caller: &Workflow, way: &[&str], all: &mut Called) -> Result<()> {
         for (name, step) in caller.calls() {
             if way.contains(&name) {
                 let message = format!("{}: `{name}` would start itself", step.source);
@@ -125,7 +126,7 @@ impl Library {
         Ok(())
     }
 
-    fn read(&self, name: &str) -> Result<Workflow, Error> {
+    fn read(&self, name: &str) -> Result<Workflow> {
         let in_team = format!("workflows/{name}.yaml");
         Ok(match self.0.get(name).ok_or_else(|| self.unknown(name))? {
             Entry::Default(text) => read_workflow(&in_team, text.as_bytes(), &|_| None)?,
@@ -147,10 +148,9 @@ impl Library {
     }
 
     fn unknown(&self, name: &str) -> Error {
-        let help = match did_you_mean(name, self.0.keys().map(String::as_str)) {
-            Some(near) => format!("Did you mean `{near}`?"),
-            None => format!("`teamai pull` brings the team's. Here are {}.", listed(self.0.keys())),
-        };
+        let all =
+            || format!("`teamai pull` brings the team's. Here are {}.", listed(self.0.keys()));
+        let help = suggestion(name, self.0.keys().map(String::as_str)).unwrap_or_else(all);
         Error::failed(format!("there is no workflow `{name}`"), help)
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use teamai_base::lists::distinct;
 use teamai_base::runs::{self, RunStore};
-use teamai_base::{Error, Machine};
+use teamai_base::{Machine, Result};
 
 use super::Runnable;
 use crate::schedule::Journal;
@@ -57,18 +57,18 @@ struct Heading {
 
 impl WorkflowRecord {
     /// By its id, or an end of it.
-    pub fn find(machine: &Machine, part: &str) -> Result<Self, Error> {
+    pub fn find(machine: &Machine, part: &str) -> Result<Self> {
         let run_store = run_store(machine);
         Self::read(&run_store, &run_store.find(part)?)
     }
 
     /// The newest first.
-    pub fn all(machine: &Machine) -> impl Iterator<Item = Result<Self, Error>> {
+    pub fn all(machine: &Machine) -> impl Iterator<Item = Result<Self>> {
         let run_store = run_store(machine);
         run_store.ids().into_iter().map(move |id| Self::read(&run_store, &id))
     }
 
-    pub(super) fn read(run_store: &RunStore, id: &str) -> Result<Self, Error> {
+    pub(super) fn read(run_store: &RunStore, id: &str) -> Result<Self> {
         let (Heading { workflow, created_at }, folder) =
             (run_store.header(id)?, run_store.folder.join(id));
         let (is_held, mut steps) = (runs::is_live(&folder), Journal::peek(&folder));
@@ -85,7 +85,7 @@ impl WorkflowRecord {
     }
 
     /// The workflow as it was when the run started.
-    pub fn runnable(&self, machine: &Machine) -> Result<Runnable, Error> {
+    pub fn runnable(&self, machine: &Machine) -> Result<Runnable> {
         run_store(machine).header::<super::run::Header>(&self.id).map(|header| header.files)
     }
 
@@ -93,11 +93,7 @@ impl WorkflowRecord {
     pub fn pull_requests(&self) -> Vec<&str> {
         let mut steps = Vec::from_iter(self.steps.values());
         steps.sort_by_key(|step| &step.ended_at);
-        let mut all = Vec::new();
-        for url in steps.iter().filter_map(|step| step.data.get("pr").and_then(Value::as_str)) {
-            all.extend((!all.contains(&url)).then_some(url));
-        }
-        all
+        distinct(steps.iter().filter_map(|step| step.data.get("pr")?.as_str()))
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use teamai_agent::{Options, Setup};
 use teamai_base::runs::RunStore;
-use teamai_base::{Cancel, Error, Machine};
+use teamai_base::{Cancel, Error, Machine, Result};
 use teamai_knowledge::Starter;
 
 use super::frame::Frame;
@@ -64,7 +64,7 @@ impl WorkflowRun {
         inputs: Map<String, Value>,
         choices: Choices,
         load: Load<'_>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let (setup, run_store) = (load(machine, None)?, record::run_store(machine));
         let (workflow, directory) = (files.workflow().name.clone(), machine.cwd.clone());
         let starter = Starter::of(machine);
@@ -76,12 +76,7 @@ impl WorkflowRun {
 
     /// It goes on where it was started. After a failure, what failed or was skipped is tried again.
     /// `choices` outrank those of the start.
-    pub fn resume(
-        machine: &Machine,
-        id: &str,
-        choices: Choices,
-        load: Load<'_>,
-    ) -> Result<Self, Error> {
+    pub fn resume(machine: &Machine, id: &str, choices: Choices, load: Load<'_>) -> Result<Self> {
         let run_store = record::run_store(machine);
         let mut header: Header = run_store.header(id)?;
         let journal = Journal::resume(&run_store, id)?;
@@ -115,7 +110,7 @@ impl WorkflowRun {
     }
 
     /// Returns when the run has ended, waits for a person, or was cancelled.
-    pub fn drive(self, host: &dyn RunHost, cancel: &Cancel) -> Result<WorkflowRecord, Error> {
+    pub fn drive(self, host: &dyn RunHost, cancel: &Cancel) -> Result<WorkflowRecord> {
         self.journal.set(WHOLE, State::Running, Value::Null)?;
         self.prepare_folders()?;
         let (workflow, inputs) = (self.header.files.workflow(), &self.header.inputs.clone().into());
@@ -135,7 +130,7 @@ impl WorkflowRun {
         self.run_store.folder.join(&self.id).join(name)
     }
 
-    fn prepare_folders(&self) -> Result<(), Error> {
+    fn prepare_folders(&self) -> Result<()> {
         for folder in ["scratch", "work", "bin"].map(|name| self.folder(name)) {
             fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
         }
@@ -169,14 +164,8 @@ impl WorkflowRun {
     }
 
     /// With the secrets in its strings masked.
-    pub(super) fn masked(&self, value: Value) -> Value {
-        match value {
-            Value::String(text) => self.setup.mask(&text).into(),
-            Value::Array(items) => items.into_iter().map(|item| self.masked(item)).collect(),
-            Value::Object(fields) => {
-                fields.into_iter().map(|(key, field)| (key, self.masked(field))).collect()
-            }
-            other => other,
-        }
+    pub(super) fn masked(&self, mut value: Value) -> Value {
+        teamai_base::json::map_strings(&mut value, &|text| self.setup.mask(text));
+        value
     }
 }

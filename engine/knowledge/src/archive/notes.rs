@@ -8,7 +8,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_base::{Machine, disk};
+use teamai_base::Machine;
+use teamai_base::disk::{self, age};
 use teamai_core::Install;
 use teamai_secrets::{Gate, SecretDigest};
 
@@ -190,10 +191,8 @@ impl<'a> SessionNotes<'a> {
     }
 
     fn open(&self, path: &Path) -> io::Result<File> {
-        let mut options = fs::OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.read(true).write(true).create(true).truncate(false);
+        let mut options = disk::options(0o600);
+        options.read(true).create(true).truncate(false);
         // Not `create_dir_all`: an uninstall may just have removed the data folder.
         options.open(path).or_else(|_| {
             _ = fs::create_dir(&self.folder);
@@ -238,7 +237,7 @@ impl<'a> SessionNotes<'a> {
     }
 
     fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let entries = disk::entries(&self.folder);
         entries.map(|entry| entry.path()).filter(|path| path.extension() == Some("json".as_ref()))
     }
 
@@ -267,7 +266,6 @@ impl<'a> SessionNotes<'a> {
     /// Removes the notes that have not changed for a month, unless something of theirs is unsent.
     pub fn sweep_daily(&self) {
         let clock = self.folder.join("swept");
-        let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
         if age(&clock).is_some_and(|age| age < RETENTION / 30) || fs::write(clock, "\n").is_err() {
             return;
         }

@@ -3,9 +3,10 @@
 mod fill;
 mod queue;
 
-use teamai_base::{Error, Machine};
+use teamai_base::words::suggestion;
+use teamai_base::{Error, Machine, Result};
 use teamai_core::{Graph, Install};
-use teamai_schemas::{About, Axis, Problem, Source, check_learning, did_you_mean, redact};
+use teamai_schemas::{About, Axis, Problem, Source, check_learning, redact};
 use teamai_secrets::Gate;
 
 pub use self::queue::{LearningQueue, SendOutcome};
@@ -39,12 +40,7 @@ pub struct Learning {
 
 impl Contribution {
     /// Checks and names a learning, and fills in its frontmatter. Nothing is written.
-    pub fn prepare(
-        &self,
-        machine: &Machine,
-        install: &Install,
-        bytes: &[u8],
-    ) -> Result<Learning, Error> {
+    pub fn prepare(&self, machine: &Machine, install: &Install, bytes: &[u8]) -> Result<Learning> {
         let gate = teamai_core::sending_gate(machine, Some(install))?;
         let (written, mut problems) = check_learning(&self.origin, bytes, &gate)?;
         let heading = fill::heading(&written);
@@ -78,7 +74,7 @@ impl Contribution {
     }
 
     /// Checked apart from the file, whose problems then have the lines that the member sees.
-    fn problems_of_options(&self, title: Option<&str>, gate: &Gate) -> Result<Vec<Problem>, Error> {
+    fn problems_of_options(&self, title: Option<&str>, gate: &Gate) -> Result<Vec<Problem>> {
         let given = [("title", title), ("session", self.session.as_deref())];
         let text = fill::filled("", &given, &self.related).unwrap_or_default();
         let moved = |problem: Problem| {
@@ -90,7 +86,7 @@ impl Contribution {
     }
 
     /// Empty, or a namespace and a `/`.
-    fn folder(&self, machine: &Machine, install: &Install) -> Result<String, Error> {
+    fn folder(&self, machine: &Machine, install: &Install) -> Result<String> {
         let named = self.namespace.as_deref();
         if named == Some("") {
             return Ok(String::new());
@@ -121,10 +117,8 @@ impl Contribution {
         if declared.contains(&named) {
             return Ok(format!("{named}/"));
         }
-        let help = match did_you_mean(named, declared) {
-            Some(near) => format!("Did you mean `{near}`?"),
-            None => "See `teamai projects`, or share it with everyone: --namespace \"\".".into(),
-        };
+        let other = "See `teamai projects`, or share it with everyone: --namespace \"\".";
+        let help = suggestion(named, declared).unwrap_or_else(|| other.into());
         let message = format!("no project has the learnings namespace `{}`", redact(named));
         Err(Error::failed(message, help))
     }

@@ -5,7 +5,7 @@ use std::cell::{LazyCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use teamai_base::{Error, Machine, disk, state};
+use teamai_base::{Error, Machine, Result, disk, state};
 use teamai_core::repo::DataBranch;
 use teamai_core::{Install, Network};
 use teamai_schemas::{Problem, Source, check_learning};
@@ -60,8 +60,7 @@ impl<'a> LearningQueue<'a> {
 
     /// The queues, not empty, of teams that no scope here belongs to any longer.
     pub fn abandoned(&self, machine: &Machine) -> Vec<PathBuf> {
-        let entries = self.folder.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
-        let mut others: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+        let mut others = Vec::from_iter(self.folder.parent().into_iter().flat_map(disk::paths_in));
         others.retain(|folder| *folder != self.folder && !files(folder).is_empty());
         if !others.is_empty() {
             let joined = Install::all(machine).into_iter().flatten();
@@ -72,11 +71,11 @@ impl<'a> LearningQueue<'a> {
     }
 
     /// Returns the file, which is on the disk by then.
-    pub fn add(&self, learning: &Learning) -> Result<PathBuf, Error> {
+    pub fn add(&self, learning: &Learning) -> Result<PathBuf> {
         self.put(&learning.name, learning.text.as_bytes())
     }
 
-    fn put(&self, name: &str, bytes: &[u8]) -> Result<PathBuf, Error> {
+    fn put(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
         let _lock = disk::lock(&self.folder.with_added_extension("lock"), || {})?;
         let name = free_name(name, bytes, &|name| fs::read(self.folder.join(name)).ok());
         let path = self.folder.join(name);
@@ -94,7 +93,7 @@ impl<'a> LearningQueue<'a> {
     }
 
     /// Moves in what the npm release has not sent. Each is copied before it is removed.
-    pub fn take_over(&self) -> Result<(), Error> {
+    pub fn take_over(&self) -> Result<()> {
         for (name, path) in self.old_folders().iter().flat_map(|folder| files(folder)) {
             // Another run may have been quicker.
             let Some(bytes) = state::read_bytes(&path)? else { continue };
@@ -149,9 +148,7 @@ impl<'a> LearningQueue<'a> {
 
     /// Removes the folders that are empty.
     pub fn tidy(&self) {
-        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-            let _ = fs::remove_dir(entry.path());
-        }
+        disk::paths_in(&self.folder).for_each(|folder| _ = fs::remove_dir(folder));
         let _ = fs::remove_file(self.folder.with_added_extension("lock"));
         self.folder.ancestors().take(2).for_each(|folder| _ = fs::remove_dir(folder));
     }

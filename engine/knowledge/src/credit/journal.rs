@@ -103,7 +103,7 @@ impl Journal {
             };
             Some(Batch { stream, id, path: entry.path() })
         };
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let entries = teamai_base::disk::entries(&self.folder);
         let mut batches: Vec<Batch> = entries.filter_map(batch).collect();
         batches.sort_by(|a, b| a.path.cmp(&b.path));
         batches

@@ -10,11 +10,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::words::suggestion;
+use teamai_base::{Error, Machine, Result, real_path};
 use teamai_core::install::MachineFiles;
 use teamai_providers::import::{ImportPlace, PEERS, peer_places, places};
 use teamai_providers::{Facts, PROVIDERS, Scope, provider};
-use teamai_schemas::{Address, did_you_mean};
+use teamai_schemas::Address;
 
 use self::gather::Gathered;
 use self::target::Target;
@@ -77,11 +78,7 @@ pub struct Skipped {
 
 impl Import {
     /// Reads everything, and writes nothing.
-    pub fn prepare(
-        machine: &Machine,
-        sources: ImportSources<'_>,
-        into: &Path,
-    ) -> Result<Self, Error> {
+    pub fn prepare(machine: &Machine, sources: ImportSources<'_>, into: &Path) -> Result<Self> {
         let project = machine.new_workspace(&machine.cwd);
         let in_project = Scope::Workspace { root: project.root.clone(), main: project.main };
         if project.root == machine.home && !sources.user {
@@ -128,7 +125,7 @@ impl Import {
     }
 
     /// Each file is written whole or not at all, so another run finishes an interrupted one.
-    pub fn write(&self) -> Result<(), Error> {
+    pub fn write(&self) -> Result<()> {
         self.target.write()
     }
 }
@@ -149,7 +146,7 @@ impl Skipped {
 fn chosen<'a>(
     from: Option<&str>,
     scopes: &'a [Facts<'a>],
-) -> Result<Vec<(ImportPlace, &'a Facts<'a>)>, Error> {
+) -> Result<Vec<(ImportPlace, &'a Facts<'a>)>> {
     let with = |facts| move |place| (place, facts);
     if let Some(peer) = PEERS.into_iter().find(|peer| from == Some(*peer)) {
         let folders = || scopes.iter().map(|facts| peer_places(peer, facts).0);
@@ -163,10 +160,8 @@ fn chosen<'a>(
     }
     if let Some(unknown) = from.filter(|id| provider(id).is_none()) {
         let known = PROVIDERS.iter().map(|tool| tool.id()).chain(PEERS);
-        let help = match did_you_mean(unknown, known) {
-            Some(meant) => format!("Did you mean `{meant}`?"),
-            None => "Name rulesync, ruler, or an id from `teamai tools`.".to_owned(),
-        };
+        let help = suggestion(unknown, known);
+        let help = help.as_deref().unwrap_or("Name rulesync, ruler, or an id from `teamai tools`.");
         return Err(Error::failed(format!("there is no tool `{unknown}`"), help));
     }
     let mut all = Vec::new();
@@ -182,7 +177,7 @@ fn chosen<'a>(
 }
 
 /// Refuses a folder in which a tool would load what is written.
-fn keep_apart(root: &Path, user: &Facts<'_>, scopes: &[Facts<'_>]) -> Result<(), Error> {
+fn keep_apart(root: &Path, user: &Facts<'_>, scopes: &[Facts<'_>]) -> Result<()> {
     let homes = PROVIDERS.iter().map(|tool| tool.home(user)).chain([user.data.to_owned()]);
     let in_scope = |facts: &Facts<'_>| {
         let own = PROVIDERS.iter().flat_map(|tool| places(tool, facts));

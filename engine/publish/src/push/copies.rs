@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_core::ledger::Ledger;
 use teamai_core::plan::{Step, Texts, current_bytes, earlier_wants, read_file, unit};
 use teamai_core::sync::Given;
@@ -57,16 +57,16 @@ pub(super) fn edited(
     ledger: &Ledger,
     steps: &[Step],
     staying: &mut Staying,
-) -> Result<BTreeMap<Address, Vec<EditedCopy>>, Error> {
+) -> Result<BTreeMap<Address, Vec<EditedCopy>>> {
     let Scan { site, store, revision, .. } = *scan;
     let (blobs, commit) = (store.blobs()?, &revision.commit);
     let texts = Texts { ledger, blobs: Some(&blobs as &dyn Blobs) };
-    let mut units: BTreeMap<_, Vec<&Step>> = BTreeMap::new();
-    for step in steps.iter().filter(|step| Support::of(&step.subject().resource).is_none()) {
-        if matches!(step.subject().resource.kind(), Kind::Skill | Kind::Rule | Kind::Agent) {
-            units.entry(unit(step)).or_default().push(step);
-        }
-    }
+    let units = steps.iter().filter(|step| {
+        let address = &step.subject().resource;
+        Support::of(address).is_none()
+            && matches!(address.kind(), Kind::Skill | Kind::Rule | Kind::Agent)
+    });
+    let units = teamai_base::lists::grouped(units.map(|step| (unit(step), step)));
     let mut all: BTreeMap<Address, Vec<EditedCopy>> = BTreeMap::new();
     for ((root, address), steps) in units {
         // What was never delivered is the member's own, and what is gone altogether is no edit.

@@ -62,8 +62,7 @@ impl Builtins<'_> {
             "Skill" if skills => used.push(started(named("skill"))),
             "Agent" | "Task" => {
                 used.push(one_of(Kind::Agent, [named("subagent_type")]));
-                let mut found = Vec::new();
-                call.fields.get("tool_response").inspect(|answer| comments_in(answer, &mut found));
+                let found = comments_in(call.fields.get("tool_response"));
                 mentioned(&self.watching(), session, &found)?;
             }
             "Read" | "Bash" => {
@@ -118,13 +117,13 @@ impl Builtins<'_> {
             return Ok(());
         }
         // The last answer may not be in the transcript yet.
-        let mut found = Vec::new();
-        call.fields.get("last_assistant_message").inspect(|text| comments_in(text, &mut found));
+        let mut found = comments_in(call.fields.get("last_assistant_message"));
         let mut bookmark = Bookmark::<()>::open(self.place.machine, call, "credit")?;
         if let Some(bookmark) = &mut bookmark {
             bookmark.read_new(call, |(), line| {
                 if line.contains("-doc-ids:") {
-                    comments_in(&serde_json::from_str(line).unwrap_or(line.into()), &mut found);
+                    let line = serde_json::from_str(line).unwrap_or(line.into());
+                    found.extend(comments_in(Some(&line)));
                 }
             })?;
         }
@@ -149,13 +148,9 @@ fn mentioned(
 }
 
 /// Each host nests an answer in its own way, so every text in the value is searched.
-fn comments_in(value: &Value, found: &mut Vec<(Mention, String)>) {
-    match value {
-        Value::String(text) => found.extend(comments(text).map(|(how, id)| (how, id.to_owned()))),
-        Value::Array(items) => items.iter().for_each(|item| comments_in(item, found)),
-        Value::Object(fields) => fields.values().for_each(|field| comments_in(field, found)),
-        _ => {}
-    }
+fn comments_in(value: Option<&Value>) -> Vec<(Mention, String)> {
+    let texts = value.into_iter().flat_map(teamai_base::json::strings);
+    texts.flat_map(comments).map(|(how, id)| (how, id.to_owned())).collect()
 }
 
 fn comments(text: &str) -> impl Iterator<Item = (Mention, &str)> {

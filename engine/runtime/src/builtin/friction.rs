@@ -5,6 +5,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use teamai_base::Machine;
+use teamai_base::words::counted;
 use teamai_providers::applied::Reminder;
 use teamai_schemas::Event;
 
@@ -176,10 +177,8 @@ impl FrictionCounts {
             (self.by_hook.corrections.max(self.by_transcript.corrections), "correction"),
             (if repeated { self.errors } else { 0 }, "tool error"),
         ];
-        let counted =
-            |(count, what)| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
-        let signs: Vec<String> =
-            signs.into_iter().filter(|(count, _)| *count > 0).map(counted).collect();
+        let signs = signs.into_iter().filter(|(count, _)| *count > 0);
+        let signs = Vec::from_iter(signs.map(|(count, what)| counted(count, what)));
         (!signs.is_empty()).then(|| signs.join(", "))
     }
 }

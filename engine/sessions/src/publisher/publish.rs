@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::json;
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_core::Network;
 
 use super::SessionPublisher;
@@ -40,12 +40,7 @@ impl SessionPublisher<'_> {
     }
 
     /// What fails is owed, and goes with the next drain. `by_hand` says that the member asked for it.
-    pub fn publish(
-        &self,
-        packages: &[Package],
-        by_hand: bool,
-        network: Network,
-    ) -> Result<Sent, Error> {
+    pub fn publish(&self, packages: &[Package], by_hand: bool, network: Network) -> Result<Sent> {
         // Noted first, so that a kill loses no agreement.
         for package in packages.iter().filter(|_| by_hand) {
             self.change(&package.session.note, |note| {
@@ -54,9 +49,8 @@ impl SessionPublisher<'_> {
             self.notes.set_owing(true);
         }
         let (archive, last) = (self.archive(), RefCell::new(Sent::default()));
-        let noun = if packages.len() == 1 { "session" } else { "sessions" };
-        let message =
-            format!("[teamai] Archive {} {noun} from {}\n", packages.len(), archive.author());
+        let sessions = teamai_base::words::counted(packages.len(), "session");
+        let message = format!("[teamai] Archive {sessions} from {}\n", archive.author());
         let pushed = archive.publish(network, &message, |read| {
             last.replace(self.lay_out(packages, StagedFiles::on(read)));
             last.borrow().files.clone().into_iter().collect()

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use teamai_base::CheckFailure;
+use teamai_base::lists::grouped;
 use teamai_core::plan::Step;
 use teamai_plans::{Action, Reason};
 use teamai_providers::gates::{remedy, without_consent};
@@ -40,14 +41,11 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
 
 /// What teamai adds so that a kind works counts as that kind.
 fn by_kind<'s>(steps: impl Iterator<Item = &'s Step>) -> BTreeMap<Kind, Vec<&'s Step>> {
-    let mut kinds: BTreeMap<Kind, Vec<&Step>> = BTreeMap::new();
-    for step in steps.filter(|step| step.want.is_some() || step.decision.is_some()) {
+    let steps = steps.filter(|step| step.want.is_some() || step.decision.is_some());
+    grouped(steps.filter_map(|step| {
         let address = &step.subject().resource;
-        if let Some(kind) = Support::of(address).map_or(Some(address.kind()), Support::serves) {
-            kinds.entry(kind).or_default().push(step);
-        }
-    }
-    kinds
+        Some((Support::of(address).map_or(Some(address.kind()), Support::serves)?, step))
+    }))
 }
 
 /// What is the member's own choice becomes a note.
@@ -56,10 +54,7 @@ fn faults(
     tool: Option<&'static str>,
     report: &mut Diagnosis,
 ) -> Vec<CheckFailure> {
-    let mut groups: BTreeMap<(Action, Reason), Vec<&Step>> = BTreeMap::new();
-    for step in steps {
-        step.decision.into_iter().for_each(|own| groups.entry(own).or_default().push(step));
-    }
+    let groups = grouped(steps.iter().filter_map(|step| Some((step.decision?, *step))));
     let mut faults = Vec::new();
     for ((action, reason), steps) in groups {
         let addresses: BTreeSet<&Address> = steps.iter().map(|s| &s.subject().resource).collect();
@@ -131,10 +126,7 @@ fn left_out(
     {
         skipped.entry(&notice.message).or_default().extend(&notice.resource);
     }
-    let mut lacking: BTreeMap<&str, Vec<Kind>> = BTreeMap::new();
-    for route in routes {
-        route.why_not.iter().for_each(|why| lacking.entry(why).or_default().push(route.kind));
-    }
+    let lacking = grouped(routes.iter().filter_map(|it| Some((it.why_not.as_deref()?, it.kind))));
     for (why, kinds) in lacking {
         let names = listed(kinds.iter().map(|kind| kind.plural()));
         if let Some(fix) = remedy(why) {

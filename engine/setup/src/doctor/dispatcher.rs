@@ -3,8 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use serde_json::Value;
-use teamai_base::{CheckFailure, Error, process};
+use teamai_base::{CheckFailure, Result, process};
 use teamai_core::ATTENTION_FILE;
 use teamai_core::plan::Step;
 use teamai_plans::Content;
@@ -20,7 +19,7 @@ const PROBE: &str = "--doctor-probe";
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const RELINK: &str = "Run `teamai pull`; it copies the program again.";
 
-pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<()> {
     let machine = context.machine;
     let link = machine.program_copy();
     let own = |step: &&Step| Support::of(&step.subject().resource) == Some(Support::Hooks);
@@ -67,16 +66,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Resul
 /// Every string in the entry that is wanted at this place.
 fn texts(step: &Step) -> Vec<&str> {
     let Some(Content::Entry { value, .. }) = step.content() else { return Vec::new() };
-    let (mut texts, mut values) = (Vec::new(), vec![value]);
-    while let Some(value) = values.pop() {
-        match value {
-            Value::String(text) => texts.push(text.as_str()),
-            Value::Array(items) => values.extend(items),
-            Value::Object(map) => values.extend(map.values()),
-            _ => {}
-        }
-    }
-    texts
+    teamai_base::json::strings(value)
 }
 
 fn probe(mut command: Command) -> Result<(), String> {

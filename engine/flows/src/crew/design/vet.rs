@@ -91,7 +91,7 @@ fn extract(answer: &str) -> Option<String> {
 
 fn size(plan: &CrewPlan, roles: Option<usize>) -> Option<PlanDefect> {
     let count = plan.teammates.len();
-    let has = format!("it has {count} {}", if count == 1 { "teammate" } else { "teammates" });
+    let has = format!("it has {}", teamai_base::words::counted(count, "teammate"));
     match roles {
         Some(roles) if roles != count => Some(fault(
             format!("{has}, not {roles}"),
