@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde::Serialize;
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::{Install, LockedState, Request};
 use teamai_plans::Plan;
 use teamai_schemas::Problem;
@@ -31,7 +31,7 @@ pub(crate) enum Exit {
 }
 
 /// What a command returns.
-pub(crate) type Outcome = Result<Exit, Error>;
+pub(crate) type Outcome = Result<Exit>;
 
 impl Exit {
     pub(crate) fn done_if(is_complete: bool) -> Self {
@@ -50,12 +50,12 @@ impl Exit {
 
 impl Context<'_> {
     /// The nearest scope that has joined a team.
-    pub(crate) fn install(&self) -> Result<Install, Error> {
+    pub(crate) fn install(&self) -> Result<Install> {
         Install::find(self.machine)
     }
 
     /// The same, for a command that also works without a team.
-    pub(crate) fn install_if_any(&self) -> Result<Option<Install>, Error> {
+    pub(crate) fn install_if_any(&self) -> Result<Option<Install>> {
         match self.install() {
             Err(Error::NotJoined) => Ok(None),
             found => found.map(Some),
@@ -66,25 +66,25 @@ impl Context<'_> {
     pub(crate) fn locked<T>(
         &self,
         install: &Install,
-        work: impl FnOnce(LockedState<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+        work: impl FnOnce(LockedState<'_>) -> Result<T>,
+    ) -> Result<T> {
         work(LockedState::open(self.machine, install, &|progress| self.ui.progress(progress))?)
     }
 
     /// A plan to show, which cannot be applied.
-    pub(crate) fn plan(&self, install: &Install, request: &Request) -> Result<Plan, Error> {
+    pub(crate) fn plan(&self, install: &Install, request: &Request) -> Result<Plan> {
         self.locked(install, |state| Ok(state.plan(request)?.plan))
     }
 
     /// The ids of the tools that this scope serves.
-    pub(crate) fn tools(&self, install: &Install) -> Result<Vec<&'static str>, Error> {
+    pub(crate) fn tools(&self, install: &Install) -> Result<Vec<&'static str>> {
         self.locked(install, |state| state.tools())
     }
 
     /// Prints each error, and gives the rest.
     pub(crate) fn readable<T>(
         &self,
-        all: impl IntoIterator<Item = Result<T, Error>>,
+        all: impl IntoIterator<Item = Result<T>>,
         most: usize,
     ) -> (Vec<T>, Exit) {
         let mut exit = Exit::Done;
@@ -122,7 +122,7 @@ impl Context<'_> {
     }
 
     /// Writes a file that the user asked for, and that no tool reads. A dry run does not.
-    pub(crate) fn write(&self, file: &Path, text: impl AsRef<[u8]>) -> Result<(), Error> {
+    pub(crate) fn write(&self, file: &Path, text: impl AsRef<[u8]>) -> Result<()> {
         if self.dry_run {
             return Ok(());
         }

@@ -10,7 +10,7 @@ use anstyle::{AnsiColor, Style as Paint};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, MietteDiagnostic};
 use serde::Serialize;
 use serde_json::Value;
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::{Network, Progress};
 use teamai_plans::Style;
 use teamai_schemas::{Problem, printable};
@@ -92,7 +92,7 @@ impl Ui {
     }
 
     /// A value as JSON. Its strings are masked one by one, so that it stays valid.
-    pub(crate) fn masked_json(&self, value: &impl Serialize) -> Result<Value, Error> {
+    pub(crate) fn masked_json(&self, value: &impl Serialize) -> Result<Value> {
         let mut value = serde_json::to_value(value).map_err(not_json)?;
         map_strings(&mut value, &|text| self.masked(text).into_owned());
         Ok(value)
@@ -212,7 +212,7 @@ impl Ui {
         }
     }
 
-    pub(crate) fn print_json(&self, value: &impl Serialize) -> Result<(), Error> {
+    pub(crate) fn print_json(&self, value: &impl Serialize) -> Result<()> {
         let masked = self.gate.get().map(|_| self.masked_json(value)).transpose()?;
         let text = masked.map_or_else(|| to_json(value), |masked| to_json(&masked))?;
         self.clear_progress();
@@ -221,7 +221,7 @@ impl Ui {
     }
 
     /// What a command reports under `--json`: an object, headed by the version of its format.
-    pub(crate) fn print_report(&self, fields: impl Serialize) -> Result<(), Error> {
+    pub(crate) fn print_report(&self, fields: impl Serialize) -> Result<()> {
         #[derive(Serialize)]
         struct Report<T> {
             format_version: u32,
@@ -418,7 +418,7 @@ pub(crate) fn inert(text: &str) -> String {
     printable(text).replace('\n', "\\n")
 }
 
-pub(crate) fn to_json(value: &impl Serialize) -> Result<String, Error> {
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string_pretty(value).map(|text| with_escapes(text) + "\n").map_err(not_json)
 }
 

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use teamai_base::{Cancel, Error, real_path};
+use teamai_base::{Cancel, Result, real_path};
 use teamai_schemas::Limit;
 
 use crate::authorize::offers;
@@ -82,7 +82,7 @@ pub struct TokenBudget {
 }
 
 impl Preflight {
-    pub fn of(setup: &Setup, asked: &Options, task: Option<&str>) -> Result<Self, Error> {
+    pub fn of(setup: &Setup, asked: &Options, task: Option<&str>) -> Result<Self> {
         let (options, mut warnings) = setup.resolve_options(asked)?;
         let (mode, text) = (options.mode.unwrap_or_default(), task.unwrap_or_default());
         let refusal = sandbox::sandbox_warning(setup, mode);

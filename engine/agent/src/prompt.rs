@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use teamai_base::{Error, real_path};
+use teamai_base::{Result, real_path};
 use teamai_schemas::read_article;
 
 use crate::skills::Skills;
@@ -37,7 +37,7 @@ impl Prompt {
         options: &Options,
         skills: &Skills,
         task: &str,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let (resources, profile) = (&setup.resources, options.context_profile.unwrap_or_default());
         let mut parts = Vec::new();
         if let Some(name) = &options.agent {

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::{Error, Machine, Result, real_path};
 use teamai_schemas::{listed, read_yaml};
 
 use crate::{AgentMode, Budget, ContextProfile, Options, Untrusted};
@@ -66,7 +66,7 @@ impl AgentSettings {
     }
 
     /// What the two files choose for a run, and their other keys. The project's come first.
-    pub(crate) fn read(machine: &Machine, root: &Path) -> Result<(Options, Self), Error> {
+    pub(crate) fn read(machine: &Machine, root: &Path) -> Result<(Options, Self)> {
         let (user_file, project_file) = (Self::user_file(machine), root.join(".teamai").join(FILE));
         let (user, _) = Self::read_file(&user_file)?;
         let (mut project, bytes) = match real_path(&project_file) == real_path(&user_file) {
@@ -164,7 +164,7 @@ impl AgentSettings {
     }
 
     /// With its bytes.
-    fn read_file(path: &Path) -> Result<(Self, Vec<u8>), Error> {
+    fn read_file(path: &Path) -> Result<(Self, Vec<u8>)> {
         let name = path.to_string_lossy();
         tracing::debug!(path = %name, "read the agent's settings");
         // A link to a device would be read for ever.

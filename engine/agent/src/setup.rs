@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::{Error, Machine, Result, real_path};
 use teamai_core::{AgentResources, Loaded};
 use teamai_runtime::{HookVerdict, run_hooks};
 use teamai_schemas::{Agent, Event, Hook, ToolCall};
@@ -24,7 +24,7 @@ use crate::{
 pub const GIT_PLACES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
 /// Answers a lookup with a text, and the files that it names, which Read may then open.
-type Answer = fn(&Machine, &Value) -> Result<(String, Vec<PathBuf>), Error>;
+type Answer = fn(&Machine, &Value) -> Result<(String, Vec<PathBuf>)>;
 
 /// A read-only tool that the program around the agent adds.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ pub struct Setup {
 
 impl Setup {
     /// Without a `root`, that is the checkout around the working directory, or else that directory.
-    pub fn load(machine: &Machine, root: Option<&Path>) -> Result<Self, Error> {
+    pub fn load(machine: &Machine, root: Option<&Path>) -> Result<Self> {
         let here = real_path(&machine.cwd);
         // While Codex runs a command, its sandbox keeps an empty `.git` in /tmp.
         let is_git = |at: PathBuf| at.is_file() || at.join("HEAD").symlink_metadata().is_ok();
@@ -108,7 +108,7 @@ impl Setup {
 
     /// `asked`, completed from the agent that it names and the settings, and capped by the policy.
     /// Its mode is set. Also gives what the member should know.
-    pub fn resolve_options(&self, asked: &Options) -> Result<(Options, Vec<String>), Error> {
+    pub fn resolve_options(&self, asked: &Options) -> Result<(Options, Vec<String>)> {
         let agent = asked.agent.as_deref().map(|name| self.agent(name)).transpose()?;
         let model =
             asked.model.clone().or_else(|| agent?.model.clone().filter(|it| it != "inherit"));
@@ -131,7 +131,7 @@ impl Setup {
 
     /// The same team, policy and settings, at work in a clone, a worktree or a scratch folder.
     /// The agent may write there even if it is inside `~/.teamai`.
-    pub fn moved_to(&self, root: impl AsRef<Path>) -> Result<Self, Error> {
+    pub fn moved_to(&self, root: impl AsRef<Path>) -> Result<Self> {
         let root = real_path(&self.machine.cwd.join(root));
         if !root.is_dir() {
             let message = format!("the folder to work in, {}, does not exist", root.display());
@@ -254,7 +254,7 @@ impl Setup {
 
     /// A file in the project's `.teamai/memory`. It refuses a link on the way, with which a checkout
     /// could have any file read out or appended to.
-    pub fn memory_file(&self, name: impl AsRef<Path>) -> Result<PathBuf, Error> {
+    pub fn memory_file(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.root.join(".teamai").join("memory").join(name);
         let mut way = path.ancestors().take_while(|at| *at != self.root);
         if let Some(link) = way.find(|at| at.is_symlink()) {
@@ -282,7 +282,7 @@ impl Setup {
     }
 
     /// One of the team's agents.
-    pub(crate) fn agent(&self, name: &str) -> Result<&Agent, Error> {
+    pub(crate) fn agent(&self, name: &str) -> Result<&Agent> {
         let agents = &self.resources.agents;
         agents.get(name).ok_or_else(|| {
             let help = choices(name, agents.keys(), "agents");

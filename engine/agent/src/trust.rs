@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::{Error, Machine, Result, real_path};
 use teamai_core::Git;
 use teamai_schemas::listed;
 
@@ -70,7 +70,7 @@ impl Untrusted {
         )
     }
 
-    pub fn agree(&self) -> Result<(), Error> {
+    pub fn agree(&self) -> Result<()> {
         let made = self.mark.parent().map_or(Ok(()), fs::create_dir_all);
         made.and_then(|()| fs::write(&self.mark, "")).map_err(Error::io("write", &self.mark))
     }

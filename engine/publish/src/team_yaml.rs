@@ -1,7 +1,7 @@
 //! Reads and edits a team's YAML files, and keeps their comments and layout.
 
 use serde_json::{Map, Value};
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_documents::{Edit, Entry, Error as Malformed, Format, Marks, Select};
 use teamai_schemas::Source;
 
@@ -35,16 +35,12 @@ pub(crate) fn place(path: &str, error: &Malformed) -> Source {
 }
 
 /// What a team's YAML file says, which is `{}` for one that does not exist.
-pub fn read_yaml(path: &str, bytes: Option<&[u8]>) -> Result<Value, Error> {
+pub fn read_yaml(path: &str, bytes: Option<&[u8]>) -> Result<Value> {
     read(bytes).map_err(|error| refusal(path, error))
 }
 
 /// The file with these entries set, or for `None` removed.
-pub fn edit_yaml(
-    path: &str,
-    bytes: &[u8],
-    entries: &[(Entry, Option<Value>)],
-) -> Result<Vec<u8>, Error> {
+pub fn edit_yaml(path: &str, bytes: &[u8], entries: &[(Entry, Option<Value>)]) -> Result<Vec<u8>> {
     let edited = set_entries(Some(bytes), entries).map_err(|error| refusal(path, error))?;
     Ok(edited.unwrap_or_default())
 }

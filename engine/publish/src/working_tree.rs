@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::{fs, io};
 
-use teamai_base::Error;
 use teamai_base::disk::{self, StagedMode};
+use teamai_base::{Error, Result};
 
 /// Replaces or creates a file in a checkout. `None` removes it.
-pub fn write_in_checkout(file: &Path, bytes: Option<&[u8]>) -> Result<(), Error> {
+pub fn write_in_checkout(file: &Path, bytes: Option<&[u8]>) -> Result<()> {
     match bytes {
         None => fs::remove_file(file).map_err(Error::io("remove", file)),
         Some(bytes) if file.exists() => disk::save(file, bytes).map_err(Error::io("write", file)),
@@ -16,7 +16,7 @@ pub fn write_in_checkout(file: &Path, bytes: Option<&[u8]>) -> Result<(), Error>
 }
 
 /// Fails if the file exists. Unlike teamai's own files, it gets the usual permissions.
-pub(crate) fn create(file: &Path, bytes: &[u8], executable: bool) -> Result<(), Error> {
+pub(crate) fn create(file: &Path, bytes: &[u8], executable: bool) -> Result<()> {
     let stage = |staged: &Path| {
         disk::write_new(staged, bytes, StagedMode::New { executable }, false)?;
         file.symlink_metadata().map_or(Ok(()), |_| Err(io::ErrorKind::AlreadyExists.into()))

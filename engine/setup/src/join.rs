@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
-use teamai_base::{Error, Machine, dashed, disk};
+use teamai_base::{Error, Machine, Result, dashed, disk};
 use teamai_core::install::{FORMAT_VERSION, Publisher};
 use teamai_core::repo::DataBranch;
 use teamai_core::{Config, ConfigEdit, Git, Install, Network, Remote};
@@ -29,12 +29,12 @@ impl Joining {
         remote: &Remote,
         workspace: bool,
         dry_run: bool,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         Self::begin(machine, remote, "git", workspace, dry_run)
     }
 
     /// For single-repo mode: the team is the one in the checkout around the current directory.
-    pub fn start_here(machine: &Machine, dry_run: bool) -> Result<Self, Error> {
+    pub fn start_here(machine: &Machine, dry_run: bool) -> Result<Self> {
         let workspace = machine.new_workspace(&machine.cwd);
         if workspace.git_dir.is_none() {
             let help = "Run it in your project's checkout, or run `git init` first.";
@@ -55,7 +55,7 @@ impl Joining {
         kind: &str,
         workspace: bool,
         dry_run: bool,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let workspace = workspace.then(|| machine.new_workspace(&machine.cwd));
         if workspace.as_ref().is_some_and(|workspace| machine.home.starts_with(&workspace.root)) {
             let help = "Run it inside a project, or add `--scope user` to set up your home for all projects.";
@@ -110,7 +110,7 @@ impl Joining {
     }
 
     /// Adds to the config that will be saved.
-    pub fn set(&mut self, machine: &Machine, edit: &ConfigEdit<'static>) -> Result<(), Error> {
+    pub fn set(&mut self, machine: &Machine, edit: &ConfigEdit<'static>) -> Result<()> {
         self.edit.extend_from_slice(edit);
         let config = Config::edited(&self.install.config_file(), &self.edit)?.0;
         self.install = Install::with_config(machine, self.install.workspace.clone(), config)?
@@ -122,7 +122,7 @@ impl Joining {
         Ok(())
     }
 
-    pub fn save(mut self, machine: &Machine) -> Result<Install, Error> {
+    pub fn save(mut self, machine: &Machine) -> Result<Install> {
         let _lock = disk::lock(&machine.data().join("lock"), || {})?;
         if let Some(workspace) = &self.install.workspace {
             let anchor = workspace.data.join("anchor");
@@ -211,7 +211,7 @@ fn username(machine: &Machine) -> String {
 
 /// As [`Install::find`], but a fresh clone that holds a team is first set up, without the
 /// member's agreement: see [`Install::agreed`].
-pub fn find_or_set_up(machine: &Machine) -> Result<Install, Error> {
+pub fn find_or_set_up(machine: &Machine) -> Result<Install> {
     let found = Install::find(machine);
     let joined = |install: &Install| {
         let root = machine.new_workspace(&machine.cwd).root;

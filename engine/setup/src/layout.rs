@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_core::repo::FOLDER;
 use teamai_core::{Git, Install};
 use teamai_documents::{Edit, Entry, Format, Marks, Select};
@@ -67,7 +67,7 @@ impl SingleRepoLayout {
         self.files.iter().map(|(path, _)| path.as_str())
     }
 
-    pub fn write(&self) -> Result<(), Error> {
+    pub fn write(&self) -> Result<()> {
         let mut files = self.files.iter();
         files.try_for_each(|(path, bytes)| write_in_checkout(&self.root.join(path), Some(bytes)))
     }

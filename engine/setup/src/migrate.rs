@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use teamai_base::{Error, Machine, Workspace, disk};
+use teamai_base::{Error, Machine, Result, Workspace, disk};
 use teamai_core::install::FOUND_FILE;
 use teamai_core::plan::read_file;
 use teamai_core::repo::seed;
@@ -16,7 +16,7 @@ const READ_FILE: &str = "applied/npm-clone-read";
 
 /// Prepares each install that governs the current directory for its take-over. A dry run takes only
 /// the old clone's commits, as a fetch would. An install that cannot be read is the command's to report.
-pub fn migrate(machine: &Machine, dry_run: bool) -> Result<(), Error> {
+pub fn migrate(machine: &Machine, dry_run: bool) -> Result<()> {
     let Ok(nearest) = Install::find(machine) else { return Ok(()) };
     if let Some(workspace) = nearest.workspace.as_ref().filter(|_| !nearest.saved && !dry_run) {
         adopt_config(machine, workspace)?;
@@ -26,7 +26,7 @@ pub fn migrate(machine: &Machine, dry_run: bool) -> Result<(), Error> {
 }
 
 /// Copies a project's config from an older data folder to today's, once.
-pub(crate) fn adopt_config(machine: &Machine, workspace: &Workspace) -> Result<(), Error> {
+pub(crate) fn adopt_config(machine: &Machine, workspace: &Workspace) -> Result<()> {
     let Some((old, _)) = teamai_core::install::older_config(machine, workspace)? else {
         return Ok(());
     };
@@ -41,7 +41,7 @@ pub(crate) fn adopt_config(machine: &Machine, workspace: &Workspace) -> Result<(
 }
 
 /// Takes the old clone's commits, so that a take-over needs no network, and makes drafts of its edits.
-pub(crate) fn read_old_clone(install: &Install, dry_run: bool) -> Result<(), Error> {
+pub(crate) fn read_old_clone(install: &Install, dry_run: bool) -> Result<()> {
     let read = install.data.join(READ_FILE);
     let old = install.config.old_clone().filter(|_| !install.config.is_single_repo());
     let is_due =
@@ -56,7 +56,7 @@ pub(crate) fn read_old_clone(install: &Install, dry_run: bool) -> Result<(), Err
     Ok(())
 }
 
-fn draft_edits(install: &Install, old: &Path) -> Result<(), Error> {
+fn draft_edits(install: &Install, old: &Path) -> Result<()> {
     let git = |words: &[&str]| {
         let quiet = ["--no-optional-locks", "-c", "core.fsmonitor=false"];
         Git::in_folder(old).offline().run(&[&quiet[..], words].concat()).ok()

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::Value;
-use teamai_base::{Error, disk};
+use teamai_base::{Error, Result, disk};
 use teamai_core::{Config, Install, LockedState};
 
 /// The keys of config.yaml that make an install, as opposed to the member's settings.
@@ -25,7 +25,7 @@ const INSTALL_KEYS: &[&str] = &[
 
 /// Forgets the install, once all that it delivered is gone. Only teamai's own files are removed,
 /// by name: the data folder may also hold backups, edited docs and the member's settings.
-pub fn forget_install(state: LockedState<'_>) -> Result<(), Error> {
+pub fn forget_install(state: LockedState<'_>) -> Result<()> {
     let (machine, install) = (state.machine, state.install.clone());
     // Drafts stay, but not those that the team has taken in.
     let _ = teamai_publish::Drafts::of(&install).discard(&[]);

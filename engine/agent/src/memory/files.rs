@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use teamai_base::access::create_file;
-use teamai_base::{Error, jsonl};
+use teamai_base::{Error, Result, jsonl};
 
 use super::{Memories, Memory, MemoryTier};
 use crate::Setup;
@@ -32,7 +32,7 @@ pub(super) fn id(tier: MemoryTier, text: &str, tags: &[String]) -> String {
     hex::encode(&Sha256::digest(format!("{tier}\0{text}\0{}", tags.join("\0")))[..5])
 }
 
-pub(super) fn path(setup: &Setup, tier: MemoryTier) -> Result<PathBuf, Error> {
+pub(super) fn path(setup: &Setup, tier: MemoryTier) -> Result<PathBuf> {
     match tier {
         MemoryTier::Personal => Ok(setup.machine.data().join("memory").join("personal.jsonl")),
         MemoryTier::Project => setup.memory_file("project.jsonl"),
@@ -41,7 +41,7 @@ pub(super) fn path(setup: &Setup, tier: MemoryTier) -> Result<PathBuf, Error> {
 }
 
 /// Adds one tier to `all`.
-pub(super) fn read(setup: &Setup, tier: MemoryTier, all: &mut Memories) -> Result<(), Error> {
+pub(super) fn read(setup: &Setup, tier: MemoryTier, all: &mut Memories) -> Result<()> {
     let path = path(setup, tier)?;
     if path.is_file() {
         parse(tier, &path, &fs::read(&path).map_err(Error::io("read", &path))?, all);

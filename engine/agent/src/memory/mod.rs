@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use teamai_base::Error;
 use teamai_base::json::text;
+use teamai_base::{Error, Result};
 
 use crate::Setup;
 use crate::spec::{Class, Spec, object_schema};
@@ -47,12 +47,7 @@ pub struct Memory {
 
 impl Memory {
     /// One that could be added. It writes nothing.
-    pub fn new(
-        setup: &Setup,
-        tier: MemoryTier,
-        text: &str,
-        tags: &[String],
-    ) -> Result<Self, Error> {
+    pub fn new(setup: &Setup, tier: MemoryTier, text: &str, tags: &[String]) -> Result<Self> {
         let is_note = tier == MemoryTier::Auto;
         let text = if is_note { one_line(text) } else { text.trim().replace("\r\n", "\n") };
         if text.is_empty() {
@@ -75,7 +70,7 @@ impl Memory {
     }
 
     /// Appends it to its file. `false` if it was there already.
-    pub fn save(&self) -> Result<bool, Error> {
+    pub fn save(&self) -> Result<bool> {
         files::append(self).map_err(Error::io("write", &self.path))
     }
 }

@@ -15,7 +15,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use teamai_base::json::{items, text};
 use teamai_base::runs::random_hex;
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Result};
 
 use self::error::RequestError;
 use self::http::Route;
@@ -205,7 +205,7 @@ impl Endpoint {
 }
 
 /// The model and the mode that a run with these options would have.
-pub fn describe(setup: &Setup, asked: &Options) -> Result<String, Error> {
+pub fn describe(setup: &Setup, asked: &Options) -> Result<String> {
     let (options, _) = setup.resolve_options(asked)?;
     let model = match Endpoint::resolve(setup, &options) {
         Ok(endpoint) => format!("{} at {}", endpoint.model, endpoint.provider),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use teamai_base::json::merged;
-use teamai_base::{Error, Machine};
+use teamai_base::{Machine, Result};
 use teamai_schemas::{Event, did_you_mean};
 use teamai_secrets::MASK;
 
@@ -30,7 +30,7 @@ pub fn person(machine: &Machine) -> &str {
 
 impl Run<'_> {
     /// Those that this run's model is offered.
-    pub(super) fn tools(&self) -> Result<Vec<Tool>, Error> {
+    pub(super) fn tools(&self) -> Result<Vec<Tool>> {
         let (mut tools, workspace) = (self.toolkit()?.1.clone(), self.workspace());
         let is_offered =
             |name: &str| offers(name, &workspace) && (self.shown || name != subagent::NAME);
@@ -64,7 +64,7 @@ impl Run<'_> {
     }
 
     /// A new prompt must not follow a call that has no result.
-    pub(super) fn abandon_calls(&mut self) -> Result<(), Error> {
+    pub(super) fn abandon_calls(&mut self) -> Result<()> {
         while let Some(call) = open_call(&self.state.messages) {
             let text = match &self.state.progress {
                 Some(Progress::Started | Progress::Delegated { .. }) => INTERRUPTED,
@@ -166,12 +166,7 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn ask(
-        &self,
-        call: &Call,
-        tool: &Tool,
-        passed: &Passed,
-    ) -> Result<CallApproval, Error> {
+    pub(super) fn ask(&self, call: &Call, tool: &Tool, passed: &Passed) -> Result<CallApproval> {
         let preview = self.setup.mask(&(tool.preview)(&passed.input, &self.workspace()));
         let approval = self.stored().ask(call, passed, preview)?;
         let mut payload = approval.payload();
@@ -180,7 +175,7 @@ impl Run<'_> {
     }
 
     /// Spends the token if it has been decided.
-    pub(super) fn verdict(&self, call: &Call, approval: &CallApproval) -> Result<Decided, Error> {
+    pub(super) fn verdict(&self, call: &Call, approval: &CallApproval) -> Result<Decided> {
         let Some(decision) = self.stored().decision(&approval.token) else { return Ok(None) };
         if self.stored().spend(&approval.token)? && decision.approved {
             return Ok(Some(Ok(())));
@@ -190,7 +185,7 @@ impl Run<'_> {
         Ok(Some(Err(Output::error(text))))
     }
 
-    pub(super) fn refuse(&self, call: &Call, why: String) -> Result<Output, Error> {
+    pub(super) fn refuse(&self, call: &Call, why: String) -> Result<Output> {
         let fields = json!({"arguments": call.input, "reason": why});
         self.audit_call("tool_call_blocked", call, fields)?;
         self.emit_call("tool_call_failed", call, json!({"error": first_line(&why)}));
@@ -214,7 +209,7 @@ impl Run<'_> {
         Ok(self.finish(call, tool, passed, output)?)
     }
 
-    pub(super) fn begin(&self, call: &Call, input: &Value) -> Result<(), Error> {
+    pub(super) fn begin(&self, call: &Call, input: &Value) -> Result<()> {
         self.audit_call("tool_call_started", call, json!({"arguments": input}))?;
         let keys = ["command", "file_path", "pattern", "subagent_type", "query"];
         let about = keys.iter().find_map(|key| input[key].as_str()).map(|it| self.setup.mask(it));
@@ -229,7 +224,7 @@ impl Run<'_> {
         tool: &Tool,
         passed: Passed,
         output: Output,
-    ) -> Result<Output, Error> {
+    ) -> Result<Output> {
         let mut output = self.report(call, output)?;
         let (name, input) = (tool.as_claude)(&passed.input, &self.workspace());
         let response = output.structured.clone().unwrap_or_else(|| output.text.as_str().into());
@@ -240,7 +235,7 @@ impl Run<'_> {
         Ok(Output { halt: verdict.halt, ..output })
     }
 
-    fn report(&self, call: &Call, output: Output) -> Result<Output, Error> {
+    fn report(&self, call: &Call, output: Output) -> Result<Output> {
         let kind = if output.is_error { "tool_call_failed" } else { "tool_call_completed" };
         self.audit_call(kind, call, json!({"output": output.text}))?;
         let error = output.is_error.then(|| self.setup.mask(&output.text));
@@ -249,7 +244,7 @@ impl Run<'_> {
         Ok(output)
     }
 
-    fn audit_call(&self, kind: &str, call: &Call, fields: Value) -> Result<(), Error> {
+    fn audit_call(&self, kind: &str, call: &Call, fields: Value) -> Result<()> {
         tracing::debug!(tool = call.name, "{kind}");
         self.audit(kind, about(call, fields))
     }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use teamai_base::json::merged;
 use teamai_base::threads::{locked, ticking};
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Error, Result};
 use teamai_runtime::HookVerdict;
 use teamai_schemas::Event;
 
@@ -132,7 +132,7 @@ impl<'a> Run<'a> {
         options: &Options,
         watcher: &'a dyn Watcher,
         cancel: &Cancel,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         Self::assemble(setup, Recorder::create(setup, task, options, None)?, watcher, cancel)
     }
 
@@ -142,7 +142,7 @@ impl<'a> Run<'a> {
         stored: StoredRun,
         watcher: &'a dyn Watcher,
         cancel: &Cancel,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         if stored.header.task == tool_server::TASK {
             let message = format!("run {} is the log of an MCP server", stored.id());
             let help = "Its client makes an approved call again by itself.";
@@ -157,7 +157,7 @@ impl<'a> Run<'a> {
         stored: &StoredRun,
         watcher: &'a dyn Watcher,
         cancel: &Cancel,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let _lock = stored.lock()?;
         Self::new(setup, &stored.header.task, &stored.header.options, watcher, cancel)
     }
@@ -167,7 +167,7 @@ impl<'a> Run<'a> {
         (recorder, state): (Recorder, Replayed),
         watcher: &'a dyn Watcher,
         cancel: &Cancel,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let common = Common { spent: Mutex::new((state.spent, None)), ..Common::default() };
         Ok(Self {
             setup,
@@ -191,7 +191,7 @@ impl<'a> Run<'a> {
     }
 
     /// Changes what `options` sets, from here on and for any later resumption.
-    pub fn adjust(&mut self, options: &Options) -> Result<(), Error> {
+    pub fn adjust(&mut self, options: &Options) -> Result<()> {
         let options = options.or(&self.state.options);
         self.options = self.setup.resolve_options(&options)?.0;
         if options == self.state.options { Ok(()) } else { self.record(Entry::Options { options }) }
@@ -319,15 +319,15 @@ impl<'a> Run<'a> {
         Workspace { setup, mode, cancel, shared, tool_lists }
     }
 
-    fn record(&mut self, entry: Entry) -> Result<(), Error> {
+    fn record(&mut self, entry: Entry) -> Result<()> {
         self.recorder.transcribe(&entry, false).map(|()| self.state.take(entry))
     }
 
-    fn push(&mut self, message: Message) -> Result<(), Error> {
+    fn push(&mut self, message: Message) -> Result<()> {
         self.record(Entry::Message { message, spent: self.spent() })
     }
 
-    fn audit(&self, event: &str, payload: Value) -> Result<(), Error> {
+    fn audit(&self, event: &str, payload: Value) -> Result<()> {
         self.recorder.audit(event, self.setup.redactor.value(payload))
     }
 
@@ -346,7 +346,7 @@ impl<'a> Run<'a> {
     }
 
     /// Says where the team's policy or this machine allows less than was asked for.
-    fn warn_of_options(&self) -> Result<(), Error> {
+    fn warn_of_options(&self) -> Result<()> {
         let (options, mut warnings) = self.setup.resolve_options(&self.state.options)?;
         warnings.extend(sandbox_warning(self.setup, options.mode.unwrap_or_default()));
         warnings.iter().for_each(|warning| self.warn(warning));
@@ -373,7 +373,7 @@ impl<'a> Run<'a> {
     }
 
     /// The skills and the tools. The first call starts the team's servers.
-    fn toolkit(&self) -> Result<&Toolkit, Error> {
+    fn toolkit(&self) -> Result<&Toolkit> {
         if let Some(toolkit) = self.common.toolkit.get() {
             return Ok(toolkit);
         }

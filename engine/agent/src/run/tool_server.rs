@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Result};
 use teamai_secrets::each_text;
 
 use super::{Run, Watcher};
@@ -28,7 +28,7 @@ impl<'a> ToolServer<'a> {
         setup: &'a Setup,
         options: &Options,
         watcher: &'a dyn Watcher,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let skills = Skills::find(setup)?;
         skills.unpack(setup)?;
         let run = Run::new(setup, TASK, options, watcher, &Cancel::default())?;
@@ -58,7 +58,7 @@ impl<'a> ToolServer<'a> {
         output
     }
 
-    fn try_call(&self, call: &Call, tool: &Tool, cancel: &Cancel) -> Result<Output, Error> {
+    fn try_call(&self, call: &Call, tool: &Tool, cancel: &Cancel) -> Result<Output> {
         let (run, stored) = (&self.run, self.run.stored());
         let passed = match run.screen(call, tool) {
             Ok(passed) => passed,

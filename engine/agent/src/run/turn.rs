@@ -1,7 +1,7 @@
 //! The loop, and the calls to the model in it.
 
 use serde_json::json;
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_schemas::Event;
 
 use super::{Halt, Run, event};
@@ -91,13 +91,13 @@ impl Run<'_> {
     }
 
     /// Takes on the mode that the run's constraints now set.
-    fn follow_mode(&mut self) -> Result<(), Error> {
+    fn follow_mode(&mut self) -> Result<()> {
         let mode = self.setup.constraints.as_ref().and_then(|constraints| constraints.mode());
         if mode.is_some() { self.adjust(&Options { mode, ..Options::default() }) } else { Ok(()) }
     }
 
     /// A subagent leaves the mail for the agent above it.
-    fn take_mail(&mut self) -> Result<(), Error> {
+    fn take_mail(&mut self) -> Result<()> {
         let (setup, mut result) = (self.setup, Ok(()));
         if let Some(constraints) = setup.constraints.as_ref().filter(|_| self.shown) {
             constraints.mail(&mut |text| {

@@ -20,7 +20,7 @@ use sha2::{Digest, Sha256};
 use teamai_base::access::create_file;
 use teamai_base::disk::save_private;
 use teamai_base::runs::random_hex;
-use teamai_base::{Error, Machine, TICK};
+use teamai_base::{Error, Machine, Result, TICK};
 use url::Url;
 
 use super::handler::Handler;
@@ -57,7 +57,7 @@ impl Http {
         machine.data().join("mcp-token")
     }
 
-    pub(super) fn bind(&self, setup: &Setup) -> Result<Bound, Error> {
+    pub(super) fn bind(&self, setup: &Setup) -> Result<Bound> {
         let (host, port) = (self.host.trim_matches(['[', ']']), self.port);
         let token = match &self.token {
             Some(token) if token.is_empty() || !token.bytes().all(|it| it.is_ascii_graphic()) => {

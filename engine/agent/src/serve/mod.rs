@@ -7,7 +7,7 @@ mod stdio;
 use std::net::SocketAddr;
 use std::sync::{Mutex, mpsc};
 
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Error, Result};
 
 use self::handler::{Handler, Job};
 use crate::run::ToolServer;
@@ -25,7 +25,7 @@ pub fn serve(
     watcher: &dyn Watcher,
     cancel: &Cancel,
     ready: &dyn Fn(&str, Option<SocketAddr>),
-) -> Result<(), Error> {
+) -> Result<()> {
     let bound = http.map(|http| http.bind(setup)).transpose()?;
     let failed = |error: std::io::Error| Error::caused("cannot serve", error, "Try again.");
     let runtime = mcp::runtime().map_err(failed)?;

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_schemas::read_markdown;
 
 use self::cache::{Packed, is_copy};
@@ -33,7 +33,7 @@ pub(crate) struct Skills {
 
 impl Skills {
     /// It writes nothing.
-    pub(crate) fn find(setup: &Setup) -> Result<Self, Error> {
+    pub(crate) fn find(setup: &Setup) -> Result<Self> {
         let SkillSurvey { mut skills, mut warnings } = SkillSurvey::take(setup)?;
         skills.retain(|copy| copy.status != SkillStatus::Shadowed);
         warnings.extend(skills.iter().flat_map(SkillCopy::remarks));
@@ -50,7 +50,7 @@ impl Skills {
     }
 
     /// Makes sure that the team's and the built-in skills are in their folders.
-    pub(crate) fn unpack(&self, setup: &Setup) -> Result<(), Error> {
+    pub(crate) fn unpack(&self, setup: &Setup) -> Result<()> {
         cache::unpack(setup, &self.active)
     }
 }
@@ -169,7 +169,7 @@ pub struct SkillSurvey {
 
 impl SkillSurvey {
     /// It writes nothing.
-    pub fn take(setup: &Setup) -> Result<Self, Error> {
+    pub fn take(setup: &Setup) -> Result<Self> {
         let (mut found, mut warnings, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for place in SkillPlace::all(setup)? {
             // A place is either a folder or the origin of packed skills.
@@ -203,7 +203,7 @@ impl SkillSurvey {
     }
 
     /// Unpacks the team's and the built-in skills, so that each has a path.
-    pub fn unpack(&mut self, setup: &Setup) -> Result<(), Error> {
+    pub fn unpack(&mut self, setup: &Setup) -> Result<()> {
         let result = cache::unpack(setup, &self.skills);
         for copy in self.skills.iter_mut().filter(|copy| copy.path.is_none()) {
             copy.path = Some(copy.file()).filter(|path| path.is_file());
@@ -212,7 +212,7 @@ impl SkillSurvey {
     }
 
     /// What follows the frontmatter of a skill that is not skipped.
-    pub fn body(setup: &Setup, copy: &SkillCopy) -> Result<String, Error> {
+    pub fn body(setup: &Setup, copy: &SkillCopy) -> Result<String> {
         let path = copy.file();
         let bytes = match Packed::all(setup).find(|it| it.folder(setup) == copy.folder) {
             Some(packed) => packed.main(setup)?,

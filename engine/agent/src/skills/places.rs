@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use teamai_base::{Error, real_path};
+use teamai_base::{Error, Result, real_path};
 
 use crate::Setup;
 use crate::settings::SkillProfile;
@@ -42,7 +42,7 @@ pub struct SkillPlace {
 
 impl SkillPlace {
     /// The first comes first.
-    pub fn all(setup: &Setup) -> Result<Vec<Self>, Error> {
+    pub fn all(setup: &Setup) -> Result<Vec<Self>> {
         let (root, home) = (&setup.root, &setup.machine.home);
         let profile = setup.settings.skill_source_profile.unwrap_or_default();
         let more = if profile == SkillProfile::Extended { EXTENDED } else { &[] };

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teamai_base::Error;
 use teamai_base::access::create_file;
 use teamai_base::disk::private_folders;
 use teamai_base::runs::{now, random_hex};
+use teamai_base::{Error, Result};
 
 use super::StoredRun;
 use super::audit::{Audit, sha256};
@@ -65,7 +65,7 @@ impl StoredRun {
     }
 
     /// False if that step was taken before.
-    fn take_step(&self, token: &str, step: &str, value: &impl Serialize) -> Result<bool, Error> {
+    fn take_step(&self, token: &str, step: &str, value: &impl Serialize) -> Result<bool> {
         let (folder, name) = (self.approvals(), format!("{token}.{step}"));
         let create =
             |()| create_file(&folder.join(name), json!(value).to_string().as_bytes(), 0o600);
@@ -78,7 +78,7 @@ impl StoredRun {
         call: &Call,
         passed: &Passed,
         preview: String,
-    ) -> Result<CallApproval, Error> {
+    ) -> Result<CallApproval> {
         let approval = CallApproval {
             token: random_hex(),
             run_id: self.id().to_owned(),
@@ -96,7 +96,7 @@ impl StoredRun {
     }
 
     /// Spends the token. False if it was spent before.
-    pub(crate) fn spend(&self, token: &str) -> Result<bool, Error> {
+    pub(crate) fn spend(&self, token: &str) -> Result<bool> {
         self.take_step(token, "used", &now())
     }
 
@@ -125,7 +125,7 @@ impl StoredRun {
     }
 
     /// Records the decision and who made it. It runs nothing.
-    pub fn decide(&self, token: &str, approved: bool, by: &str) -> Result<CallApproval, Error> {
+    pub fn decide(&self, token: &str, approved: bool, by: &str) -> Result<CallApproval> {
         let help = format!("`teamai runs show {}` lists what waits.", self.id());
         let unknown = || Error::failed(format!("run {} has no such token", self.id()), &help);
         let asked: CallApproval = self.step(token, "asked").ok_or_else(unknown)?;

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use teamai_base::runs::{self, RunStore};
-use teamai_base::{Error, Machine, jsonl};
+use teamai_base::{Error, Machine, Result, jsonl};
 
 use crate::{Options, Setup};
 
@@ -68,11 +68,11 @@ impl AgentRuns {
     }
 
     /// By its id, or by a start or an end that only one id has.
-    pub fn open(&self, id: &str) -> Result<StoredRun, Error> {
+    pub fn open(&self, id: &str) -> Result<StoredRun> {
         self.read(&self.0.find(id)?)
     }
 
-    fn read(&self, id: &str) -> Result<StoredRun, Error> {
+    fn read(&self, id: &str) -> Result<StoredRun> {
         let (folder, header) = (self.0.folder.join(id), self.0.header(id)?);
         Ok(StoredRun { store: self.clone(), folder, header })
     }
@@ -108,7 +108,7 @@ impl StoredRun {
     }
 
     /// Fails while another process drives the run. The system lets go of it when that one dies.
-    pub(crate) fn lock(&self) -> Result<File, Error> {
+    pub(crate) fn lock(&self) -> Result<File> {
         self.store.0.try_lock(self.id())?.ok_or_else(|| {
             let help = format!("Watch it with `teamai runs attach {} --follow`.", self.id());
             Error::failed(format!("run {} is still running", self.id()), help)

@@ -5,10 +5,10 @@ use std::io;
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
-use teamai_base::Error;
 use teamai_base::json::merged;
 use teamai_base::jsonl::{self, Log};
 use teamai_base::threads::locked;
+use teamai_base::{Error, Result};
 
 use super::audit::Audit;
 use super::{AgentRuns, Entry, Header, Replayed, StoredRun, transcript};
@@ -36,7 +36,7 @@ impl Recorder {
         task: &str,
         options: &Options,
         parent: Option<&str>,
-    ) -> Result<(Self, Replayed), Error> {
+    ) -> Result<(Self, Replayed)> {
         setup.resolve_options(options)?;
         let store = AgentRuns::of(&setup.machine);
         let (id, lock) = store.0.create(&Header {
@@ -52,12 +52,12 @@ impl Recorder {
     }
 
     /// Takes a run up again, and gives where it stands.
-    pub(crate) fn resume(run: StoredRun) -> Result<(Self, Replayed), Error> {
+    pub(crate) fn resume(run: StoredRun) -> Result<(Self, Replayed)> {
         let (lock, state) = (run.lock()?, run.replay()?);
         Ok((Self::open(run, lock)?, state))
     }
 
-    fn open(run: StoredRun, lock: File) -> Result<Self, Error> {
+    fn open(run: StoredRun, lock: File) -> Result<Self> {
         let open = || {
             let mut transcript = Log::open(&run.folder.join(transcript::FILE))?;
             let mut stream = Log::open(&run.folder.join(STREAM_FILE))?;
@@ -69,12 +69,12 @@ impl Recorder {
         Ok(Self { run, files: Mutex::new(files), _lock: lock })
     }
 
-    fn write<T>(&self, work: impl FnOnce(&mut Files) -> io::Result<T>) -> Result<T, Error> {
+    fn write<T>(&self, work: impl FnOnce(&mut Files) -> io::Result<T>) -> Result<T> {
         work(&mut locked(&self.files)).map_err(Error::io("write", &self.run.folder))
     }
 
     /// `payload` has been masked.
-    pub(crate) fn audit(&self, event: &str, payload: Value) -> Result<(), Error> {
+    pub(crate) fn audit(&self, event: &str, payload: Value) -> Result<()> {
         self.write(|files| files.audit.append(event, payload))
     }
 
@@ -84,7 +84,7 @@ impl Recorder {
     }
 
     /// A `durable` entry outlasts a power cut too.
-    pub(crate) fn transcribe(&self, entry: &Entry, durable: bool) -> Result<(), Error> {
+    pub(crate) fn transcribe(&self, entry: &Entry, durable: bool) -> Result<()> {
         self.write(|files| {
             files.transcript.append(entry)?;
             if durable { files.transcript.sync() } else { Ok(()) }

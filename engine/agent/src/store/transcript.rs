@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_base::{Error, jsonl};
+use teamai_base::{Error, Result, jsonl};
 
 use super::StoredRun;
 use crate::conversation::Message;
@@ -79,7 +79,7 @@ impl Replayed {
 
 impl StoredRun {
     /// A torn last line never happened. Damage before it is an error: a call could be repeated.
-    pub(crate) fn replay(&self) -> Result<Replayed, Error> {
+    pub(crate) fn replay(&self) -> Result<Replayed> {
         let path = self.folder.join(FILE);
         let mut state = Replayed { options: self.header.options.clone(), ..Replayed::default() };
         let text = jsonl::read_lines(&path, 0).map_err(Error::io("read", &path))?;

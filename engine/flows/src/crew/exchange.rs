@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use teamai_agent::{CallApproval, Ending, NextCall, Options, RunConstraints, Spent, Watcher};
 use teamai_base::json::text;
 use teamai_base::threads::locked;
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_sessions::note_step;
 
 use super::CrewRequest;
@@ -41,7 +41,7 @@ impl Exchange<'_> {
         prompt: &str,
         session: Session<'_>,
         mut options: Options,
-    ) -> Result<Ending, Error> {
+    ) -> Result<Ending> {
         let (context, engine, root) = (&self.context, self.engine(), self.context.root());
         let SharedState { stored, budget, .. } = &*context.shared;
         // Git has no empty folders, so a worktree may lack the root.

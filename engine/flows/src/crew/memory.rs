@@ -6,7 +6,7 @@ use std::{fs, io};
 use teamai_agent::Setup;
 use teamai_agent::text::{joined, one_line, tail};
 use teamai_base::access::create_file;
-use teamai_base::{Error, jsonl};
+use teamai_base::{Error, Result, jsonl};
 
 /// In bytes: of one note, and of the newest notes that a brief holds.
 const LONGEST: usize = 2_000;
@@ -22,7 +22,7 @@ pub(super) struct Notes {
 
 impl Notes {
     /// `tier` is `user`, `project` or `local`.
-    pub(super) fn of(setup: &Setup, name: &str, tier: &str) -> Result<Self, Error> {
+    pub(super) fn of(setup: &Setup, name: &str, tier: &str) -> Result<Self> {
         let own = Path::new("teammates").join(format!("{name}.md"));
         if tier == "user" {
             let file = setup.machine().data().join("memory").join(own);
@@ -41,7 +41,7 @@ impl Notes {
     }
 
     /// `text` has been masked.
-    pub(super) fn add(&self, text: &str) -> Result<(), Error> {
+    pub(super) fn add(&self, text: &str) -> Result<()> {
         let line = format!("- {}", one_line(text));
         if !(3..=LONGEST).contains(&line.len()) {
             let message = format!("a note has from 1 to {LONGEST} bytes");

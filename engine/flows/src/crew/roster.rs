@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::Serialize;
 use teamai_agent::text::choices;
 use teamai_agent::{AgentMode, Budget, ContextProfile, ModelAccess, Options, Setup};
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_schemas::Teammate;
 
 use super::checkout::Checkout;
@@ -109,7 +109,7 @@ impl Member {
     }
 }
 
-fn budget(setup: &Setup, asked: &Options) -> Result<Budget, Error> {
+fn budget(setup: &Setup, asked: &Options) -> Result<Budget> {
     let budget =
         setup.resolve_options(&Options::default())?.0.budget.map(|most| most.saturating_mul(RUNS));
     // The team's caps hold for the whole crew, or a crew would be a way around them.
@@ -130,7 +130,7 @@ pub(super) fn own_options(setup: &Setup, teammate: &Teammate) -> Options {
 }
 
 /// The agent and the servers that it names must be the team's.
-fn check_names(setup: &Setup, teammate: &Teammate) -> Result<(), Error> {
+fn check_names(setup: &Setup, teammate: &Teammate) -> Result<()> {
     setup.resolve_options(&Options { agent: teammate.agent.clone(), ..Options::default() })?;
     let known = || setup.resources().servers.iter().map(|it| &it.name);
     let mut asked = teammate.mcp_servers.iter().flatten();
@@ -143,7 +143,7 @@ fn check_names(setup: &Setup, teammate: &Teammate) -> Result<(), Error> {
 
 impl Roster {
     /// It calls no model, and writes nothing.
-    pub fn of(setup: &Setup, plan: &CheckedPlan, run_options: &RunOptions) -> Result<Self, Error> {
+    pub fn of(setup: &Setup, plan: &CheckedPlan, run_options: &RunOptions) -> Result<Self> {
         let (resolved, mut warnings) = setup.resolve_options(&run_options.options)?;
         let mode = resolved.mode.unwrap_or_default();
         warnings.extend(teamai_agent::sandbox_warning(setup, mode));

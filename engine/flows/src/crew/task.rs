@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use teamai_agent::{AgentMode, Category, Ending, Failure, GatedCommand, NextCall, Status};
 use teamai_base::threads::locked;
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Result};
 use teamai_schemas::{CrewTask, listed};
 
 use super::check;
@@ -41,7 +41,7 @@ enum Next {
 }
 
 /// The result of one stage. An error fails the task.
-type Step = Result<Next, Error>;
+type Step = Result<Next>;
 
 /// One task, in the hands of the teammate who has claimed it.
 pub(super) struct Task<'a> {
@@ -90,7 +90,7 @@ impl<'a> Task<'a> {
         locked(&self.progress).clone()
     }
 
-    fn update(&self, change: impl FnOnce(&mut TaskProgress)) -> Result<(), Error> {
+    fn update(&self, change: impl FnOnce(&mut TaskProgress)) -> Result<()> {
         let progress = &mut *locked(&self.progress);
         change(progress);
         self.driver.shared.journal.note(&self.task.id, NOTE, json!(progress))
@@ -281,7 +281,7 @@ impl<'a> Task<'a> {
     }
 
     /// `None` while it is undecided. One that was asked before keeps its id.
-    fn ask(&self, request: CrewRequest) -> Result<Option<Decision>, Error> {
+    fn ask(&self, request: CrewRequest) -> Result<Option<Decision>> {
         let is_same = |it: &CrewRequest| request.run_id.is_none() && it.subject == request.subject;
         let request = self.now().asked.filter(is_same).unwrap_or(request);
         self.update(|it| it.asked = Some(request.clone()))?;
@@ -356,7 +356,7 @@ impl<'a> Task<'a> {
     }
 
     /// Holds work that is not merged under a ref, since the worktree goes.
-    fn keep(&self, task_tree: &TaskWorktree, tree: &str) -> Result<(), Error> {
+    fn keep(&self, task_tree: &TaskWorktree, tree: &str) -> Result<()> {
         let (checkout, id) = (&task_tree.checkout, &self.task.id);
         let commit =
             checkout.commit(tree, Some(&task_tree.base), &format!("Work on the task {id}"))?;
@@ -372,7 +372,7 @@ impl<'a> Task<'a> {
         let root =
             task_tree.as_ref().map_or_else(|| driver.setup.root().to_owned(), TaskWorktree::root);
         let (setup, shown) = (driver.setup.moved_to(root)?, driver.setup.scrub(command));
-        let run = |is_approved| -> Result<GatedCommand, Error> {
+        let run = |is_approved| -> Result<GatedCommand> {
             if !driver.run_options.is_led {
                 return Ok(check::written(&setup, command, self.cancel));
             }
@@ -458,7 +458,7 @@ impl<'a> Task<'a> {
         })
     }
 
-    fn give_up(&self, why: String) -> Result<(), Error> {
+    fn give_up(&self, why: String) -> Result<()> {
         let why = self.driver.setup.scrub(why.trim_end());
         self.update(|it| it.errors.push(why))?;
         let task_tree = self.task_tree().filter(|_| self.now().stage != Stage::Claimed);

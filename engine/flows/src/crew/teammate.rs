@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use teamai_agent::{AgentMode, NextCall, RunConstraints, Spent, object_schema};
 use teamai_base::json::text;
 use teamai_base::threads::locked;
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Result};
 use teamai_schemas::listed;
 
 use super::driver::SharedState;
@@ -101,7 +101,7 @@ impl TeammateContext {
         }
     }
 
-    fn send(&self, input: &Value) -> Result<String, Error> {
+    fn send(&self, input: &Value) -> Result<String> {
         let shared = &self.shared;
         shared.stored.send(self.name(), text(&input["to"]), text(&input["text"]))?;
         let time = input["wait_seconds"].as_u64().filter(|time| *time > 0 && self.member.is_some());

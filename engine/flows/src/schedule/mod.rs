@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use serde_json::Value;
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Result};
 use teamai_schemas::Needs;
 
 pub(crate) use self::journal::Journal;
@@ -48,7 +48,7 @@ pub(crate) fn drive(
     width: usize,
     work: &dyn Work,
     cancel: &Cancel,
-) -> Result<(), Error> {
+) -> Result<()> {
     let set = |step: usize, state, data| {
         tracing::debug!(step = keys[step], ?state, "a step changes state");
         journal.set(&keys[step], state, data).map(|record| work.changed(step, &record))

@@ -1,11 +1,11 @@
 //! A job as a run of the built-in agent. The session is the run.
 
 use teamai_agent::{AgentRuns, Ending, Run, Spent, Status, Watcher};
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Result};
 
 use super::{Job, Session};
 
-pub(super) fn work(job: &Job<'_>, watcher: &dyn Watcher, cancel: &Cancel) -> Result<Ending, Error> {
+pub(super) fn work(job: &Job<'_>, watcher: &dyn Watcher, cancel: &Cancel) -> Result<Ending> {
     let narrowed = job.servers.map(|names| job.setup.with_servers(names));
     let setup = narrowed.as_ref().unwrap_or(job.setup);
     let store = AgentRuns::of(setup.machine());

@@ -11,7 +11,7 @@ use serde_json::Value;
 use teamai_agent::text::{head, one_line};
 use teamai_agent::{Category, Ending, Failure, NextCall, Setup, Status, Watcher};
 use teamai_base::process::{self, Pipe, Ran};
-use teamai_base::{Cancel, Error, is_program};
+use teamai_base::{Cancel, Error, Result, is_program};
 use teamai_schemas::{Model, printable};
 
 use super::policy::JobPolicy;
@@ -77,7 +77,7 @@ impl Launch {
 }
 
 /// The first on the member's `PATH`. A relative folder there would be one that agents can write.
-pub(super) fn program(engine: Engine, setup: &Setup) -> Result<PathBuf, Error> {
+pub(super) fn program(engine: Engine, setup: &Setup) -> Result<PathBuf> {
     let (id, endings) = (engine.id(), if cfg!(windows) { &[".exe", ".cmd"][..] } else { &[""] });
     let folders = std::env::split_paths(setup.machine().variable("PATH").unwrap_or_default());
     let names = |at: PathBuf| endings.iter().map(move |ending| at.join(format!("{id}{ending}")));
@@ -100,7 +100,7 @@ pub(super) fn work(
     job: &Job<'_>,
     watcher: &dyn Watcher,
     cancel: &Cancel,
-) -> Result<Ending, Error> {
+) -> Result<Ending> {
     let (engine, setup, began) = (job.engine, job.setup, Instant::now());
     let mut policy = JobPolicy::new(job, watcher)?;
     let mut launch = Launch {

@@ -16,11 +16,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use teamai_agent::{AgentMode, Budget, Ending, Options, Setup, Watcher};
-use teamai_base::{Cancel, Error, Machine};
+use teamai_base::{Cancel, Machine, Result};
 use teamai_sessions::Engine;
 
 /// Loads the built-in agent's set-up for a root, with the tools that the program around it adds.
-pub type Load<'a> = &'a (dyn Fn(&Machine, Option<&Path>) -> Result<Setup, Error> + Sync);
+pub type Load<'a> = &'a (dyn Fn(&Machine, Option<&Path>) -> Result<Setup> + Sync);
 
 pub(crate) struct Job<'a> {
     pub(crate) engine: Engine,
@@ -54,11 +54,7 @@ pub(crate) enum Session<'a> {
 /// The ending's `run_id` is the session's, or empty if it has none. It counts the spending of this
 /// call alone, so that those of one session add up. The watcher's events have the form of
 /// `teamai run --json-stream`, whatever the engine.
-pub(crate) fn work(
-    mut job: Job<'_>,
-    watcher: &dyn Watcher,
-    cancel: &Cancel,
-) -> Result<Ending, Error> {
+pub(crate) fn work(mut job: Job<'_>, watcher: &dyn Watcher, cancel: &Cancel) -> Result<Ending> {
     // A member may have saved full access for the runs that they watch. A job has to ask for it.
     let saved = job.setup.saved_options().mode.unwrap_or_default();
     job.options.mode.get_or_insert(saved.min(AgentMode::Allow));
@@ -88,6 +84,6 @@ pub(crate) fn work(
 
 /// Fails as [`work`] would if the engine's program is not installed, so that a caller can refuse
 /// before anything has started.
-pub(crate) fn check(engine: Engine, setup: &Setup) -> Result<(), Error> {
+pub(crate) fn check(engine: Engine, setup: &Setup) -> Result<()> {
     if engine == Engine::BuiltIn { Ok(()) } else { headless::program(engine, setup).map(drop) }
 }

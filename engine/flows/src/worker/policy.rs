@@ -1,7 +1,7 @@
 //! What a headless tool may do in one job, once the team's policy has had its say.
 
 use teamai_agent::{AgentMode, Budget, Setup, Untrusted, Watcher};
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_core::Install;
 use teamai_schemas::{Limit, Model, Permission, RuleEffect, Subject, printable};
 
@@ -30,7 +30,7 @@ pub(super) struct JobPolicy<'a> {
 }
 
 impl<'a> JobPolicy<'a> {
-    pub(super) fn new(job: &'a Job<'a>, watcher: &'a dyn Watcher) -> Result<Self, Error> {
+    pub(super) fn new(job: &'a Job<'a>, watcher: &'a dyn Watcher) -> Result<Self> {
         let (engine, setup, resources) = (job.engine, job.setup, job.setup.resources());
         let (resolved, mut warnings) = setup.resolve_options(&job.options)?;
 

@@ -1,7 +1,7 @@
 //! One list of steps on the scheduler: which of them run, what they can read, and how it ended.
 
 use serde_json::{Map, Value, json};
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Result};
 use teamai_schemas::workflow::Flow;
 use teamai_schemas::{Workflow, listed};
 
@@ -35,7 +35,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The state of the whole, with its `outputs`, `end`, `pr` and `error`.
-    pub(super) fn drive(&self) -> Result<(State, Value), Error> {
+    pub(super) fn drive(&self) -> Result<(State, Value)> {
         let (journal, all) = (&self.run.journal, 0..self.flow.steps.len());
         let keys = Vec::from_iter(all.clone().map(|step| self.key(step)));
         schedule::drive(journal, &keys, &self.flow.needs, self.run.jobs(), self, self.cancel)?;

@@ -12,7 +12,7 @@ mod step;
 mod stop;
 
 use serde::{Deserialize, Serialize};
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_core::{Install, Network};
 
 use crate::StepRecord;
@@ -40,7 +40,7 @@ pub trait RunHost: Sync {
     fn ask(&self, step: &str, question: &Question, again: bool) -> Option<Answer>;
 
     /// Opens or updates a pull request, and gives its address. `None` on a host that has none.
-    fn propose(&self, request: &PullRequest<'_>) -> Result<Option<String>, Error>;
+    fn propose(&self, request: &PullRequest<'_>) -> Result<Option<String>>;
 }
 
 /// What a step asks a person.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use teamai_base::{Error, FileStat, Machine, disk};
+use teamai_base::{Error, FileStat, Machine, Result, disk};
 use teamai_core::graph::Verdict;
 use teamai_core::ledger::Ledger;
 use teamai_core::plan::PlanContext;
@@ -73,7 +73,7 @@ struct Delivered {
 }
 
 impl Corpus {
-    pub(super) fn gather(knowledge: &Knowledge<'_>) -> Result<Self, Error> {
+    pub(super) fn gather(knowledge: &Knowledge<'_>) -> Result<Self> {
         let machine = knowledge.machine;
         let lock = disk::lock_within(&machine.data().join("lock"), LOCK_WAIT).ok().flatten();
         let ledger = lock.as_ref().and_then(|_| Ledger::peek(&machine.data().join("ledger.db")));
@@ -106,7 +106,7 @@ impl Corpus {
         Ok(corpus)
     }
 
-    pub fn read(&self, item: &CorpusItem) -> Result<Vec<u8>, Error> {
+    pub fn read(&self, item: &CorpusItem) -> Result<Vec<u8>> {
         let bytes = match &item.content {
             // It may have been sent, or deleted, since it was listed.
             Content::File(path) => {
@@ -143,7 +143,7 @@ fn resources(
     commit: &str,
     selection: &Selection<'_>,
     places: &HashMap<Address, PathBuf>,
-) -> Result<Vec<CorpusItem>, Error> {
+) -> Result<Vec<CorpusItem>> {
     let files = teamai_core::repo::files(store, commit)?;
     let files = files.iter().filter(|file| is_plain(file));
     let blobs: HashMap<&str, BlobId> = files.map(|file| (file.path.as_str(), file.id)).collect();
@@ -180,7 +180,7 @@ fn undelivered(
     store: &Store,
     commit: &str,
     selection: &Selection<'_>,
-) -> Result<Vec<CorpusItem>, Error> {
+) -> Result<Vec<CorpusItem>> {
     let in_git = |files: Vec<TreeFile>| -> Vec<(String, Content)> {
         files.into_iter().filter(is_plain).map(|file| (file.path, Content::Blob(file.id))).collect()
     };

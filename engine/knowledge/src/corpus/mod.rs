@@ -7,7 +7,7 @@ mod documents;
 
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Error, FileStat, Machine};
+use teamai_base::{FileStat, Machine, Result};
 use teamai_core::Install;
 use teamai_core::repo::{LEARNINGS_REF, Store};
 
@@ -26,7 +26,7 @@ pub struct Knowledge<'a> {
 }
 
 impl<'a> Knowledge<'a> {
-    pub fn of(machine: &'a Machine, install: &'a Install) -> Result<Self, Error> {
+    pub fn of(machine: &'a Machine, install: &'a Install) -> Result<Self> {
         Ok(Self { machine, install, inherited: install.inherited(machine)? })
     }
 
@@ -77,12 +77,12 @@ impl<'a> Knowledge<'a> {
         hasher.finalize().to_hex().to_string()
     }
 
-    pub fn corpus(&self) -> Result<Corpus, Error> {
+    pub fn corpus(&self) -> Result<Corpus> {
         Corpus::gather(self)
     }
 }
 
 /// The learnings branch as last fetched.
-fn published(store: &Store) -> Result<Vec<teamai_schemas::TreeFile>, Error> {
+fn published(store: &Store) -> Result<Vec<teamai_schemas::TreeFile>> {
     store.commit_at(LEARNINGS_REF).map_or(Ok(Vec::new()), |tip| store.files_in(&tip, "learnings"))
 }

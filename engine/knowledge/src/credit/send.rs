@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::{fs, io};
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::repo::DataBranch;
 use teamai_core::{Install, Network, PublishingConsent, Remote};
 use teamai_schemas::Slip;
@@ -65,7 +65,7 @@ struct Commit {
 impl Credit<'_> {
     /// Publishes the votes and, when they are due, the uses. With neither, or while the remote is
     /// out of reach, it starts no process. What fails stays for the next time.
-    pub fn send(&self, network: Network) -> Result<(), Error> {
+    pub fn send(&self, network: Network) -> Result<()> {
         PublishingConsent::remember(self.machine, self.install);
         let journal = self.journal();
         let any_votes = !self.unsent_votes().is_empty();
@@ -122,7 +122,7 @@ impl Credit<'_> {
     }
 
     /// Counts on this machine alone the batches that are not for the team, and returns the rest.
-    fn sendable(&self) -> Result<Sendable, Error> {
+    fn sendable(&self) -> Result<Sendable> {
         let (journal, team) = (self.journal(), self.install.team()?.team);
         let reporting = Reporting::of(&PublishingConsent::of(self.machine, self.install, &team));
         let mut batches = journal.batches(&[Stream::Uses]);
@@ -186,7 +186,7 @@ impl Credit<'_> {
 
     /// Removes the install's records. Unsent votes stay for `team`, the one they were cast in, if
     /// they may be published there.
-    pub fn leave(&self, team: &Remote) -> Result<(), Error> {
+    pub fn leave(&self, team: &Remote) -> Result<()> {
         let (journal, parked) = (self.journal(), parked(self.machine, team).folder);
         let leave = || {
             let writer = journal.writer()?;

@@ -1,7 +1,7 @@
 //! Refuses a commit that members could not pull.
 
 use git2::Oid;
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_core::TeamRepo;
 use teamai_plans::TeamPlan;
 use teamai_review::{Comparison, Level};
@@ -12,7 +12,7 @@ use super::Upstream;
 use super::upstream::Files;
 
 /// The plan of `commit`, if it may be sent. `mine` are the member's own files in it.
-pub(super) fn plan(upstream: &Upstream<'_>, commit: Oid, mine: &Files) -> Result<TeamPlan, Error> {
+pub(super) fn plan(upstream: &Upstream<'_>, commit: Oid, mine: &Files) -> Result<TeamPlan> {
     let repo = TeamRepo::open(&upstream.clone)?;
     let (base, head) = (upstream.head.to_string(), commit.to_string());
     let findings = |commit: &String| {

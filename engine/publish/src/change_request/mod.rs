@@ -14,7 +14,7 @@ mod upstream;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::repo::fetch;
 use teamai_core::{Fetched, Install, Network, TeamRepo};
 use teamai_schemas::BlobId;
@@ -76,11 +76,7 @@ fn product(install: &Install) -> Option<&Path> {
 }
 
 /// Fetches the default branch that requests are made against, in single-repo mode too.
-pub fn fetch_upstream(
-    install: &Install,
-    machine: &Machine,
-    network: Network,
-) -> Result<Fetched, Error> {
+pub fn fetch_upstream(install: &Install, machine: &Machine, network: Network) -> Result<Fetched> {
     if product(install) == Some(Path::new(install.remote.as_str())) {
         return Err(Error::failed(
             "this repo has no origin that teamai can push to",
@@ -99,13 +95,13 @@ pub fn fetch_upstream(
 }
 
 /// The last fetched default branch: a repo, and the commit to give to [`TeamRepo::at`].
-pub fn open_upstream(install: &Install, machine: &Machine) -> Result<(TeamRepo, String), Error> {
+pub fn open_upstream(install: &Install, machine: &Machine) -> Result<(TeamRepo, String)> {
     let Upstream { head, clone, .. } = Upstream::of(install, machine)?;
     Ok((TeamRepo::open(&clone)?, head.to_string()))
 }
 
 /// The member's earlier requests, oldest first, judged by what was last fetched.
-pub fn pushed_branches(install: &Install, machine: &Machine) -> Result<Vec<PushedBranch>, Error> {
+pub fn pushed_branches(install: &Install, machine: &Machine) -> Result<Vec<PushedBranch>> {
     let records = Records::of(install).read()?;
     if records.is_empty() {
         return Ok(Vec::new());
@@ -120,7 +116,7 @@ pub fn read_as_proposed(
     install: &Install,
     machine: &Machine,
     path: &str,
-) -> Result<Option<Vec<u8>>, Error> {
+) -> Result<Option<Vec<u8>>> {
     let upstream = Upstream::of(install, machine)?;
     let records = Records::of(install).read()?;
     let open = records.iter().rev().filter(|record| upstream.is_open(record));
@@ -143,7 +139,7 @@ pub fn refresh_change_requests(
     install: &Install,
     machine: &Machine,
     network: Network,
-) -> Result<(), Error> {
+) -> Result<()> {
     let records = Records::of(install);
     for mut record in records.read()?.into_iter().filter(|r| r.state == ChangeRequestState::Open) {
         let upstream = Upstream::of(install, machine)?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use git2::Oid;
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::{Commits, Install, Network};
 use teamai_plans::TeamPlan;
 use teamai_secrets::Cleared;
@@ -41,7 +41,7 @@ pub fn prepare_change_request(
     request: &ChangeRequest,
     stamp: &str,
     dry_run: bool,
-) -> Result<Option<PreparedChangeRequest>, Error> {
+) -> Result<Option<PreparedChangeRequest>> {
     let upstream = Upstream::of(install, machine)?;
     let (mut mine, mut subjects) = (files_of(&upstream, request)?, request.subjects.clone());
     let records = Records::of(install).read()?;
@@ -151,7 +151,7 @@ pub fn push_change_request(
     machine: &Machine,
     network: Network,
     prepared: &PreparedChangeRequest,
-) -> Result<(), Error> {
+) -> Result<()> {
     let (records, version) = (Records::of(install), Some(prepared.version.clone()));
     let mut record = prepared.record.clone();
     if !prepared.unchanged {
@@ -194,7 +194,7 @@ fn new_branch(install: &Install, stamp: &str, records: &[Record]) -> String {
     names.find(|name| records.iter().all(|old| old.branch != *name)).unwrap_or_default()
 }
 
-fn files_of(upstream: &Upstream<'_>, request: &ChangeRequest) -> Result<Files, Error> {
+fn files_of(upstream: &Upstream<'_>, request: &ChangeRequest) -> Result<Files> {
     let mut files = Files::new();
     for (path, content) in &request.files {
         crate::drafts::check_path(path)?;
@@ -224,7 +224,7 @@ fn beside_reviewers(
     tip: Oid,
     old: &Changes,
     mine: &Files,
-) -> Result<(Files, bool), Error> {
+) -> Result<(Files, bool)> {
     let on_branch = upstream.changes_on(tip).ok_or_else(|| {
         let message = format!("{} did not start from the default branch", record.branch);
         Error::refused(message, "Name another with --branch.")
@@ -250,7 +250,7 @@ fn beside_reviewers(
     Ok((files, unchanged))
 }
 
-fn check_branch(branch: &str, default: Option<&str>) -> Result<(), Error> {
+fn check_branch(branch: &str, default: Option<&str>) -> Result<()> {
     let why = if !git2::Branch::name_is_valid(branch).unwrap_or(false) {
         "is not a name that git allows for a branch"
     } else if [default, Some("teamai-reports"), Some("teamai-learnings")].contains(&Some(branch)) {

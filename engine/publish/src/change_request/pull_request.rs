@@ -1,6 +1,6 @@
 //! Opens and updates the pull requests of pushed branches, on the forge that hosts the repo.
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::Install;
 use teamai_forge::{Error as ForgeError, Forge, Hosted, PullRequestState};
 use teamai_plans::team_markdown;
@@ -27,7 +27,7 @@ pub struct PullRequestText<'a> {
 
 impl PullRequests<'_> {
     /// Records which of the member's were merged or closed. One that cannot be asked about stays open.
-    pub fn refresh(&self, install: &Install) -> Result<(), Error> {
+    pub fn refresh(&self, install: &Install) -> Result<()> {
         let mut open = pushed_branches(install, self.machine)?;
         open.retain(|sent| sent.state == ChangeRequestState::Open && sent.number.is_some());
         if open.is_empty() {
@@ -57,7 +57,7 @@ impl PullRequests<'_> {
         install: &Install,
         title: &str,
         prepared: &PreparedChangeRequest,
-    ) -> Result<Option<(String, bool)>, Error> {
+    ) -> Result<Option<(String, bool)>> {
         let settings = self.settings(install)?;
         let Some(hosted) = self.hosted(install, &settings).map_err(failed)? else {
             return Ok(None);
@@ -89,7 +89,7 @@ impl PullRequests<'_> {
         team: Option<&Install>,
         remote: &str,
         text: &PullRequestText<'_>,
-    ) -> Result<Option<String>, Error> {
+    ) -> Result<Option<String>> {
         let (variables, found) = (&self.machine.variables, Install::find(self.machine).ok());
         let (mut reviewers, mut teams) = (Vec::new(), None);
         if let Some(install) = team.or(found.as_ref()) {
@@ -117,7 +117,7 @@ impl PullRequests<'_> {
     }
 
     /// Those of the default branch, since a proposed change must not choose where the token is sent.
-    fn settings(&self, install: &Install) -> Result<Settings, Error> {
+    fn settings(&self, install: &Install) -> Result<Settings> {
         let (repo, commit) = open_upstream(install, self.machine)?;
         let mut snapshot = repo.at(&commit)?;
         snapshot.files.retain(|file| file.path == "teamai.yaml");
@@ -135,7 +135,7 @@ impl PullRequests<'_> {
         hosted: &Hosted,
         text: &PullRequestText<'_>,
         reviewers: &[String],
-    ) -> Result<(PullRequestState, bool), Error> {
+    ) -> Result<(PullRequestState, bool)> {
         let token = hosted.token(&self.machine.variables).map_err(|none| {
             let message = format!("there is no token for {}: {none}", hosted.repo.kind);
             Error::failed(message, none.help())

@@ -7,7 +7,7 @@ use git2::Oid;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use teamai_base::state::{self, StateFile};
-use teamai_base::{Error, disk};
+use teamai_base::{Result, disk};
 use teamai_core::Install;
 use teamai_schemas::BlobId;
 
@@ -64,7 +64,7 @@ impl File {
         BlobId::new(id.as_bytes()).map(|blob| Self { blob, mode })
     }
 
-    pub(super) fn id(self) -> Result<Oid, Error> {
+    pub(super) fn id(self) -> Result<Oid> {
         Oid::from_bytes(self.blob.as_bytes()).map_err(damaged)
     }
 }
@@ -113,23 +113,23 @@ impl Records {
         Self(install.data.join("offers").join(format!("{}.json", install.remote.team_id())))
     }
 
-    pub(super) fn read(&self) -> Result<Vec<Record>, Error> {
+    pub(super) fn read(&self) -> Result<Vec<Record>> {
         Ok(FILE.read::<Stored>(&self.0)?.unwrap_or_default().offers)
     }
 
     /// In place of the open request on its branch, if there is one.
-    pub(super) fn put(&self, record: Record) -> Result<(), Error> {
+    pub(super) fn put(&self, record: Record) -> Result<()> {
         self.update(|records| match open_on(records, &record.branch) {
             Some(old) => *old = record,
             None => records.push(record),
         })
     }
 
-    pub(super) fn change(&self, branch: &str, edit: impl FnOnce(&mut Record)) -> Result<(), Error> {
+    pub(super) fn change(&self, branch: &str, edit: impl FnOnce(&mut Record)) -> Result<()> {
         self.update(|records| open_on(records, branch).map_or((), edit))
     }
 
-    fn update(&self, edit: impl FnOnce(&mut Vec<Record>)) -> Result<(), Error> {
+    fn update(&self, edit: impl FnOnce(&mut Vec<Record>)) -> Result<()> {
         let _lock = disk::lock(&self.0.with_extension("lock"), || {})?;
         let mut records = self.read()?;
         edit(&mut records);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::{Install, Network};
 use teamai_schemas::{Problem, read_yaml};
 
@@ -28,7 +28,7 @@ pub fn fetch_roster(
     install: &Install,
     machine: &Machine,
     network: Network,
-) -> Result<(Vec<RosterEntry>, Vec<Problem>), Error> {
+) -> Result<(Vec<RosterEntry>, Vec<Problem>)> {
     let upstream = Upstream::of(install, machine)?;
     let tip = upstream.fetch_branch(network, BRANCH).map_err(|why| {
         let message = format!("cannot fetch {BRANCH} from {}: {why}", install.remote);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use git2::{Diff, Index, IndexEntry, IndexTime, ObjectType, Oid, Repository, Signature};
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Error, Machine, Result, disk};
 use teamai_core::install::Publisher;
 use teamai_core::repo::Store;
 use teamai_core::{Commits, Install, Network, Push};
@@ -40,7 +40,7 @@ pub(super) struct Upstream<'a> {
 }
 
 impl<'a> Upstream<'a> {
-    pub(super) fn of(install: &'a Install, machine: &'a Machine) -> Result<Self, Error> {
+    pub(super) fn of(install: &'a Install, machine: &'a Machine) -> Result<Self> {
         let clone = upstream_clone(install, machine);
         if !clone.exists() {
             let message = format!("{} has not been fetched yet", install.remote);
@@ -82,13 +82,13 @@ impl<'a> Upstream<'a> {
         branch: &str,
         tip: Option<Oid>,
         network: Network,
-    ) -> Result<Cleared<Commits>, Error> {
+    ) -> Result<Cleared<Commits>> {
         let known = tip.into_iter().chain([self.head]).map(|id| id.to_string()).collect();
         let (tip, branch) = (&commit.to_string(), &format!("refs/heads/{branch}"));
         self.publisher(network).clear(&Push { tip, branch, known, written: Written::ByPeople })
     }
 
-    pub(super) fn commit(&self, title: &str, tree: Oid, parents: &[Oid]) -> Result<Oid, Error> {
+    pub(super) fn commit(&self, title: &str, tree: Oid, parents: &[Oid]) -> Result<Oid> {
         let write = || {
             let parents = parents.iter().map(|id| self.repo.find_commit(*id));
             let parents: Vec<_> = parents.collect::<Result<_, _>>()?;
@@ -112,11 +112,11 @@ impl<'a> Upstream<'a> {
             .filter(|_| entry.kind() != Some(ObjectType::Tree))
     }
 
-    pub(super) fn bytes(&self, file: File) -> Result<Vec<u8>, Error> {
+    pub(super) fn bytes(&self, file: File) -> Result<Vec<u8>> {
         Ok(self.repo.find_blob(file.id()?).map_err(damaged)?.content().to_vec())
     }
 
-    pub(super) fn store(&self, bytes: &[u8], mode: u32) -> Result<Option<File>, Error> {
+    pub(super) fn store(&self, bytes: &[u8], mode: u32) -> Result<Option<File>> {
         Ok(File::new(self.repo.blob(bytes).map_err(damaged)?, mode))
     }
 
@@ -184,7 +184,7 @@ impl<'a> Upstream<'a> {
     }
 
     /// A commit's tree with these files.
-    pub(super) fn tree_on(&self, commit: Oid, files: &Files) -> Result<Oid, Error> {
+    pub(super) fn tree_on(&self, commit: Oid, files: &Files) -> Result<Oid> {
         let mut index = Index::new().map_err(damaged)?;
         let tree = self.repo.find_commit(commit).and_then(|commit| commit.tree());
         tree.and_then(|tree| index.read_tree(&tree)).map_err(damaged)?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_schemas::{CheckName, Problem, Team};
 use teamai_secrets::Gate;
 
@@ -29,7 +29,7 @@ impl FileEdit {
     }
 
     /// Refuses an edit that `validate` would fail. It quotes no line, which may hold a credential.
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<()> {
         self.new_problems().next().map_or(Ok(()), |problem| {
             Err(Error::refused(format!("{}: {}", self.path, problem.message), problem.help))
         })

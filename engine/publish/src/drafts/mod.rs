@@ -8,7 +8,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::Value;
-use teamai_base::{Error, disk, is_inside, state};
+use teamai_base::{Error, Result, disk, is_inside, state};
 use teamai_core::repo::Store;
 use teamai_core::{Install, TeamRepo};
 use teamai_documents::Entry;
@@ -43,7 +43,7 @@ impl<'a> Drafts<'a> {
     }
 
     /// Each draft, merged onto the last fetched commit. One that the team has taken in is left out.
-    pub fn list(&self) -> Result<Vec<Draft>, Error> {
+    pub fn list(&self) -> Result<Vec<Draft>> {
         let drafts = stored::read(&self.file())?;
         if drafts.is_empty() {
             return Ok(drafts);
@@ -54,7 +54,7 @@ impl<'a> Drafts<'a> {
     }
 
     /// The team as the drafts without a conflict would leave it.
-    pub fn team(&self) -> Result<Team, Error> {
+    pub fn team(&self) -> Result<Team> {
         if let Some(folder) = self.install.team_folder() {
             return Ok(TeamRepo::open(&folder)?.working_tree()?.team());
         }
@@ -75,8 +75,8 @@ impl<'a> Drafts<'a> {
         &self,
         path: &str,
         dry_run: bool,
-        change: impl FnOnce(Option<&[u8]>) -> Result<Option<Vec<u8>>, Error>,
-    ) -> Result<FileEdit, Error> {
+        change: impl FnOnce(Option<&[u8]>) -> Result<Option<Vec<u8>>>,
+    ) -> Result<FileEdit> {
         check_path(path)?;
         let in_checkout = self.install.team_folder().map(|folder| folder.join(path));
         let _lock = (!dry_run).then(|| self.lock()).transpose()?;
@@ -131,8 +131,8 @@ impl<'a> Drafts<'a> {
         &self,
         path: &str,
         dry_run: bool,
-        entries: impl FnOnce(&Value) -> Result<Vec<(Entry, Option<Value>)>, Error>,
-    ) -> Result<FileEdit, Error> {
+        entries: impl FnOnce(&Value) -> Result<Vec<(Entry, Option<Value>)>>,
+    ) -> Result<FileEdit> {
         let malformed = |error: teamai_documents::Error| {
             let source = team_yaml::place(path, &error);
             Error::from(Box::new(Problem::error(source, error.message, error.help)))
@@ -151,7 +151,7 @@ impl<'a> Drafts<'a> {
         base: Option<&[u8]>,
         content: Option<&[u8]>,
         executable: bool,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         check_path(path)?;
         let _lock = self.lock()?;
         let mut drafts = stored::read(&self.file())?;
@@ -162,7 +162,7 @@ impl<'a> Drafts<'a> {
     }
 
     /// Drops the drafts of these files, and forgets those that the team has taken in.
-    pub fn discard(&self, paths: &[&str]) -> Result<(), Error> {
+    pub fn discard(&self, paths: &[&str]) -> Result<()> {
         if !self.file().exists() {
             return Ok(());
         }
@@ -173,14 +173,14 @@ impl<'a> Drafts<'a> {
     }
 
     /// Not the clone's own lock, whose holder may be waiting for the network.
-    fn lock(&self) -> Result<fs::File, Error> {
+    fn lock(&self) -> Result<fs::File> {
         disk::lock(&self.install.clone.with_extension("drafts-lock"), || {})
     }
 }
 
 /// Moves a draft through each later version of its file. So an entry that the team took in, and
 /// then changed again, is the team's and no conflict. `None` if nothing is left of it.
-fn catch_up(store: &Store, head: &str, mut draft: Draft) -> Result<Option<Draft>, Error> {
+fn catch_up(store: &Store, head: &str, mut draft: Draft) -> Result<Option<Draft>> {
     let since = draft.commit.as_deref().filter(|commit| store.has_commit(commit));
     let later = since.into_iter().flat_map(|since| store.commits(head, Some(since), MOST_COMMITS));
     for commit in Vec::from_iter(later.rev().chain([head.to_owned()])) {
@@ -200,7 +200,7 @@ fn catch_up(store: &Store, head: &str, mut draft: Draft) -> Result<Option<Draft>
     Ok(Some(draft))
 }
 
-pub(crate) fn check_path(path: &str) -> Result<(), Error> {
+pub(crate) fn check_path(path: &str) -> Result<()> {
     if !is_inside(path) {
         let message = format!("{path} is not a path inside the team repo");
         return Err(Error::refused(message, "Write it from the repo's root, as in env/env.yaml."));

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use teamai_base::Error;
 use teamai_base::state::{self, StateFile};
+use teamai_base::{Error, Result};
 
 const FILE: StateFile = StateFile {
     version: 1,
@@ -43,13 +43,13 @@ pub struct Draft {
     pub conflict: Option<String>,
 }
 
-pub(super) fn read(file: &Path) -> Result<Vec<Draft>, Error> {
+pub(super) fn read(file: &Path) -> Result<Vec<Draft>> {
     let files = FILE.read::<Stored>(file)?.unwrap_or_default().files.into_iter();
     files.map(|(path, draft)| super::check_path(&path).map(|()| Draft { path, ..draft })).collect()
 }
 
 /// Of two drafts of one file, the later is kept. With no drafts, it leaves no file.
-pub(super) fn write(file: &Path, drafts: Vec<Draft>) -> Result<(), Error> {
+pub(super) fn write(file: &Path, drafts: Vec<Draft>) -> Result<()> {
     if drafts.is_empty() {
         if file.exists() {
             fs::remove_file(file).map_err(Error::io("remove", file))?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use teamai_base::{Error, Machine, disk, real_path};
+use teamai_base::{Machine, Result, disk, real_path};
 use teamai_core::ledger::Ledger;
 use teamai_documents::Entry;
 use teamai_plans::Fingerprint;
@@ -53,7 +53,7 @@ pub(super) fn all(
     machine: &Machine,
     places: &[(ImportPlace, &Facts<'_>)],
     team: &Path,
-) -> Result<Gathered, Error> {
+) -> Result<Gathered> {
     let mut all = Gathered { recorded: recorded(machine)?, ..Gathered::default() };
     let mut seen: Vec<(PathBuf, &ImportPlace)> = Vec::new();
     // A skill may be one tool's copy of a command, so the commands are read first.
@@ -71,7 +71,7 @@ pub(super) fn all(
     Ok(all)
 }
 
-fn recorded(machine: &Machine) -> Result<HashSet<(PathBuf, Option<Entry>)>, Error> {
+fn recorded(machine: &Machine) -> Result<HashSet<(PathBuf, Option<Entry>)>> {
     let path = machine.data().join("ledger.db");
     if !path.exists() {
         return Ok(HashSet::new());

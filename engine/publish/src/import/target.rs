@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::{Error, Machine, Result, real_path};
 use teamai_core::TeamRepo;
 use teamai_core::repo::SETTINGS;
 use teamai_documents::Format;
@@ -39,7 +39,7 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub(super) fn open(folder: &Path, machine: &Machine) -> Result<Self, Error> {
+    pub(super) fn open(folder: &Path, machine: &Machine) -> Result<Self> {
         let mut root = real_path(folder);
         if root.exists() && !root.is_dir() {
             let message = format!("{} is not a folder", root.display());
@@ -167,7 +167,7 @@ impl Target {
         own.ok_or("a team repo does not read a file of that name".to_owned())
     }
 
-    pub(super) fn write(&self) -> Result<(), Error> {
+    pub(super) fn write(&self) -> Result<()> {
         if self.files.is_empty() && self.lists.is_empty() {
             return Ok(());
         }

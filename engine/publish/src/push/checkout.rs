@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::repo::Store;
 use teamai_core::{Git, Install};
 use teamai_schemas::{Kind, Team};
@@ -53,7 +53,7 @@ pub(super) fn onto_default_branch(
     folder: &Path,
     mut outgoing: Pushables,
     carried: &[String],
-) -> Result<Pushables, Error> {
+) -> Result<Pushables> {
     let (repo, head) = change_request::open_upstream(install, machine)?;
     let (team, clone) = (repo.at(&head)?.team(), change_request::upstream_clone(install, machine));
     let (mirror, upstream) = (install.store()?, Store::open(&clone)?);
@@ -118,7 +118,7 @@ pub(super) fn not_asked_for(carried: &str) -> Error {
 }
 
 /// The newest commit of the checkout that the default branch has too.
-fn fork_point(folder: &Path, clone: &Path, head: &str) -> Result<String, Error> {
+fn fork_point(folder: &Path, clone: &Path, head: &str) -> Result<String> {
     let listed = |git: Git, arguments: &[&str]| git.offline().text(arguments).unwrap_or_default();
     let theirs = listed(Git::in_folder(clone), &["--git-dir=.", "rev-list", head]);
     let theirs: BTreeSet<&str> = theirs.lines().collect();
@@ -184,7 +184,7 @@ fn candidates(
 }
 
 /// The resource as the member has it: the checkout's files, with the tools' edits.
-fn version_of(item: &Pushable, working: &Tree<'_>) -> Result<Version, Error> {
+fn version_of(item: &Pushable, working: &Tree<'_>) -> Result<Version> {
     let (kind, stem) = (item.resource.kind(), item.stem.as_str());
     let mut version = working.version(kind, stem)?;
     for (path, file) in &item.files {
@@ -229,7 +229,7 @@ impl Rebase<'_> {
     }
 
     /// A resource that the checkout got from the default branch.
-    fn direct(&self, kind: Kind, stem: &str, mine: Version) -> Result<RebaseResult, Error> {
+    fn direct(&self, kind: Kind, stem: &str, mine: Version) -> Result<RebaseResult> {
         let (base, theirs) = (self.base.version(kind, stem)?, self.theirs.version(kind, stem)?);
         let mut merged = Version::new();
         for name in base.keys().chain(mine.keys()).chain(theirs.keys()).collect::<BTreeSet<_>>() {
@@ -278,7 +278,7 @@ impl Rebase<'_> {
         item: &Pushable,
         placement: &Placement,
         mine: Version,
-    ) -> Result<RebaseResult, Error> {
+    ) -> Result<RebaseResult> {
         let (kind, stem, ids) = (item.resource.kind(), &placement.stem, unit::ids(&mine));
         let history = self.history(kind, stem, placement.base.as_deref())?;
         let theirs = self.theirs.ids(kind, stem);
@@ -333,7 +333,7 @@ impl Rebase<'_> {
     }
 
     /// Each state of a resource on the default branch from `since` on, starting when it first exists.
-    fn history(&self, kind: Kind, stem: &str, since: Option<&str>) -> Result<Vec<Ids>, Error> {
+    fn history(&self, kind: Kind, stem: &str, since: Option<&str>) -> Result<Vec<Ids>> {
         let Tree { store, commit: head, .. } = &self.theirs;
         let since = since.filter(|commit| store.has_commit(commit));
         let range = since.map_or(head.clone(), |since| format!("{since}..{head}"));
@@ -360,7 +360,7 @@ impl Rebase<'_> {
         stem: &str,
         mut version: Version,
         username: &str,
-    ) -> Result<super::Files, Error> {
+    ) -> Result<super::Files> {
         let (theirs, mine) = (self.theirs.ids(kind, stem), unit::ids(&version));
         version.retain(|name, _| theirs.get(name) != mine.get(name));
         if kind == Kind::Skill {
@@ -375,7 +375,7 @@ impl Rebase<'_> {
     }
 
     /// The files that `env` and `packages` edit, as drafts of the default branch.
-    fn settings(&self, working: &Tree<'_>) -> Result<Vec<Draft>, Error> {
+    fn settings(&self, working: &Tree<'_>) -> Result<Vec<Draft>> {
         let mut found = Vec::new();
         for (path, file) in &working.files {
             let edited =

@@ -15,7 +15,7 @@ mod unit;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Machine, Result};
 use teamai_core::plan::PlanContext;
 use teamai_core::repo::Store;
 use teamai_core::sync::Given;
@@ -190,7 +190,7 @@ pub fn remember_pushed(
     machine: &Machine,
     commit: &str,
     items: &[Pushable],
-) -> Result<(), Error> {
+) -> Result<()> {
     if items.iter().any(|item| item.root_copy.is_some()) {
         Placements::read(install, &pushed_branches(install, machine)?)?.remember(install, items)?;
     }
@@ -204,7 +204,7 @@ pub fn find_outgoing(
     state: &LockedState<'_>,
     prefers: Prefers<'_>,
     carried: &[String],
-) -> Result<Pushables, Error> {
+) -> Result<Pushables> {
     let (install, outgoing) = (&state.install, in_tools(state, prefers)?);
     let mut outgoing = match (install.team_folder(), carried) {
         (Some(folder), _) => {
@@ -220,7 +220,7 @@ pub fn find_outgoing(
     Ok(outgoing)
 }
 
-fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Pushables, Error> {
+fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Pushables> {
     let prepared = state.plan(&Request::default())?;
     let revision = prepared.revision.map_or_else(|| state.install.team(), Ok)?;
     let (store, team) = (state.install.store()?, &revision.team);

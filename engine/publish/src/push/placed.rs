@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_base::state::{self, StateFile};
 use teamai_core::Install;
 use teamai_schemas::{BlobId, Kind};
@@ -52,7 +52,7 @@ fn path(install: &Install) -> PathBuf {
 }
 
 impl Placements {
-    pub(super) fn read(install: &Install, offers: &[PushedBranch]) -> Result<Self, Error> {
+    pub(super) fn read(install: &Install, offers: &[PushedBranch]) -> Result<Self> {
         let mut records = FILE.read::<Stored>(&path(install))?.unwrap_or_default().placed;
         for record in records.values_mut() {
             let merged = record.offered.take_if(|(_, files)| {
@@ -73,7 +73,7 @@ impl Placements {
         self.0.get(root)?.merged.as_ref()
     }
 
-    pub(super) fn remember(mut self, install: &Install, items: &[Pushable]) -> Result<(), Error> {
+    pub(super) fn remember(mut self, install: &Install, items: &[Pushable]) -> Result<()> {
         for item in items {
             let Some((root, placement)) = &item.root_copy else { continue };
             let id = |file: &Option<(Vec<u8>, bool)>| blob_id(&file.as_ref()?.0);

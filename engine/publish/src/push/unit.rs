@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_core::repo::Store;
 use teamai_schemas::{BlobId, FileMode, Kind};
 
@@ -48,12 +48,7 @@ pub(super) struct Tree<'a> {
 
 impl<'a> Tree<'a> {
     /// The team is at `prefix`, and only paths that start with `part` are listed.
-    pub(super) fn at(
-        store: &'a Store,
-        commit: &str,
-        prefix: &'a str,
-        part: &str,
-    ) -> Result<Self, Error> {
+    pub(super) fn at(store: &'a Store, commit: &str, prefix: &'a str, part: &str) -> Result<Self> {
         let wanted = format!("{prefix}{part}");
         let keep = |path: &str| path.starts_with(&wanted) || wanted.starts_with(path);
         let files = store.some_files(commit, &keep, None)?.into_iter().filter_map(|file| {
@@ -75,12 +70,12 @@ impl<'a> Tree<'a> {
         own.map(|(name, file)| (name.to_owned(), *file)).collect()
     }
 
-    pub(super) fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>, Error> {
+    pub(super) fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let file = self.store.file(&self.commit, &format!("{}{path}", self.prefix))?;
         Ok(file.map(|(bytes, _)| bytes))
     }
 
-    pub(super) fn version(&self, kind: Kind, stem: &str) -> Result<Version, Error> {
+    pub(super) fn version(&self, kind: Kind, stem: &str) -> Result<Version> {
         let read = |(name, (_, executable)): (String, (BlobId, bool))| {
             let bytes = self.bytes(&format!("{stem}{name}"))?.unwrap_or_default();
             Ok((name, (bytes, executable)))

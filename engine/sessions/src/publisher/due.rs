@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
-use teamai_base::{CheckFailure, Error, real_path};
+use teamai_base::{CheckFailure, Error, Result, real_path};
 use teamai_knowledge::{SessionNote, SetBy};
 use teamai_schemas::Publish;
 
@@ -73,7 +73,7 @@ impl SessionPublisher<'_> {
 
     /// With `record`, it notes which sessions were passed over, so that no session start asks about
     /// them again.
-    pub fn due(&self, drain: Option<&Path>, record: bool) -> Result<Due, Error> {
+    pub fn due(&self, drain: Option<&Path>, record: bool) -> Result<Due> {
         let mut due = Due::default();
         for (note, mut session) in self.noted() {
             let (mut fate, mut may_go) = (session.as_ref().map(|it| self.fate(it, drain)), true);
@@ -173,7 +173,7 @@ impl SessionPublisher<'_> {
         &self,
         note: &SessionNote,
         change: impl FnOnce(&mut SessionNote),
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let changed = self.notes.update((&note.tool, &note.id), &note.cwd, |stored, is_new| {
             stored.attended |= is_new && note.attended;
             stored.active = stored.active.max(note.active);

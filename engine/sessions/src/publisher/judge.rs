@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_core::Network;
 use teamai_knowledge::SessionNote;
 use teamai_schemas::listed;
@@ -109,7 +109,7 @@ impl SessionPublisher<'_> {
     }
 
     /// The next sessions to judge. With `record`, that counts as an attempt at each.
-    pub fn scoring_batch(&self, record: bool) -> Result<ScoringBatch, Error> {
+    pub fn scoring_batch(&self, record: bool) -> Result<ScoringBatch> {
         let was_tried = |note: &SessionNote| note.on_docket || note.no_judge.is_some();
         for note in self.notes.all().filter(|note| record && was_tried(note)) {
             self.change(&note, |it| (it.on_docket, it.no_judge) = (false, None))?;
@@ -145,7 +145,7 @@ impl SessionPublisher<'_> {
     }
 
     /// Takes back the latest batch's attempts, which were no fault of its sessions and cost nothing.
-    pub(crate) fn cancel_attempts(&self, why: &str) -> Result<(), Error> {
+    pub(crate) fn cancel_attempts(&self, why: &str) -> Result<()> {
         for note in self.notes.all().filter(SessionNote::lacks_scores) {
             self.change(&note, |it| {
                 it.judgings = it.judgings.saturating_sub(std::mem::take(&mut it.on_docket).into());
@@ -158,7 +158,7 @@ impl SessionPublisher<'_> {
 
     /// Takes a judge's answer: a JSON list of `{session, scorer, score, reason}`. A session counts
     /// once it has a valid score from every scorer. With `record`, those wait to be sent.
-    pub fn take_scores(&self, answer: &str, record: bool) -> Result<Recorded, Error> {
+    pub fn take_scores(&self, answer: &str, record: bool) -> Result<Recorded> {
         let help = "Give a JSON list of {session, scorer, score, reason}.";
         let verdicts: Vec<Score> = serde_json::from_str(&decode(answer.as_bytes()).0)
             .map_err(|error| Error::caused("the scores cannot be read", error, help))?;
@@ -203,7 +203,7 @@ impl SessionPublisher<'_> {
     }
 
     /// Publishes the scores that wait, beside their sessions and in the index. Gives their number.
-    pub fn send_scores(&self, network: Network) -> Result<usize, Error> {
+    pub fn send_scores(&self, network: Network) -> Result<usize> {
         let waiting = Vec::from_iter(self.notes.all().filter(|note| note.scores.is_some()));
         if waiting.is_empty() {
             return Ok(0);

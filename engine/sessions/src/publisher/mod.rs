@@ -11,7 +11,7 @@ mod tests;
 use std::sync::OnceLock;
 
 use serde::Deserialize;
-use teamai_base::{Error, Machine};
+use teamai_base::{Machine, Result};
 use teamai_core::Install;
 use teamai_knowledge::{Archive, SessionNotes, SessionPolicy};
 use teamai_schemas::Team;
@@ -34,7 +34,7 @@ pub struct SessionPublisher<'a> {
 }
 
 impl<'a> SessionPublisher<'a> {
-    pub fn open(machine: &'a Machine, install: &'a Install) -> Result<Self, Error> {
+    pub fn open(machine: &'a Machine, install: &'a Install) -> Result<Self> {
         let team = install.team()?.team;
         let policy = SessionPolicy::of(machine, install, &team);
         let notes = SessionNotes::of(machine, install);

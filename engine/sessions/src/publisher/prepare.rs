@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_core::{Git, env_files};
 use teamai_schemas::Body;
 use teamai_secrets::{Gate, Scrubber};
@@ -20,7 +20,7 @@ impl SessionPublisher<'_> {
         &self,
         sessions: Vec<Session>,
         as_agreed: bool,
-    ) -> Result<impl Iterator<Item = Result<Option<Package>, Error>>, Error> {
+    ) -> Result<impl Iterator<Item = Result<Option<Package>>>> {
         let gate = if sessions.is_empty() { Gate::default() } else { self.gate()? };
         Ok(sessions.into_iter().map(move |session| {
             let most = session.note.agreed.filter(|_| as_agreed);
@@ -29,7 +29,7 @@ impl SessionPublisher<'_> {
     }
 
     /// A session's first messages. `None` if the archive has those already, and must not lose more.
-    pub fn start_of(&self, session: Session, messages: usize) -> Result<Option<Package>, Error> {
+    pub fn start_of(&self, session: Session, messages: usize) -> Result<Option<Package>> {
         let sent = session.note.archived.as_ref().and_then(|(path, _)| self.archive().read(path));
         if sent.map_or(0, |text| text.iter().filter(|byte| **byte == b'\n').count()) >= messages {
             return Ok(None);
@@ -38,7 +38,7 @@ impl SessionPublisher<'_> {
     }
 
     /// It also knows the credentials that the team has put among its plain variables.
-    pub(super) fn gate(&self) -> Result<Gate, Error> {
+    pub(super) fn gate(&self) -> Result<Gate> {
         let mut gate = teamai_core::sending_gate(self.machine, Some(self.install))?;
         for resource in &self.team.resources {
             match (resource.address.name(), &resource.body) {
@@ -57,7 +57,7 @@ impl SessionPublisher<'_> {
         mut session: Session,
         most: Option<usize>,
         gate: Gate,
-    ) -> Result<Option<Package>, Error> {
+    ) -> Result<Option<Package>> {
         let (stamp, mut transcript) = (session.note.stamp(), session.read()?);
         if transcript.messages.is_empty() {
             return Ok(None);

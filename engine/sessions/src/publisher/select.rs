@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_core::Install;
 use teamai_knowledge::SessionNote;
 
@@ -63,7 +63,7 @@ impl SessionPublisher<'_> {
     }
 
     /// The one whose id is `id`, or alone starts with it, in any folder but another team's.
-    pub fn named(&self, id: &str, tool: Option<Engine>) -> Result<Session, Error> {
+    pub fn named(&self, id: &str, tool: Option<Engine>) -> Result<Session> {
         let mut found = self.sessions(tool, &|other| !id.is_empty() && other.starts_with(id));
         if found.iter().any(|session| session.id == id) {
             found.retain(|session| session.id == id);
@@ -87,7 +87,7 @@ impl SessionPublisher<'_> {
 
     /// The one that `id` names. Without one, the session in which this runs, or else the latest
     /// here that is about more than another session.
-    pub fn meant(&self, id: Option<&str>) -> Result<Session, Error> {
+    pub fn meant(&self, id: Option<&str>) -> Result<Session> {
         let given = id.filter(|id| !id.is_empty());
         if let Some(id) =
             given.or_else(|| OWN_ID.iter().find_map(|name| self.machine.variable(name)))

@@ -13,7 +13,7 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 use teamai_base::json::items;
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_knowledge::SessionNote;
 
 use super::message::Transcript;
@@ -112,7 +112,7 @@ impl Session {
     }
 
     /// As far as it is whole.
-    pub(crate) fn read(&self) -> Result<Transcript, Error> {
+    pub(crate) fn read(&self) -> Result<Transcript> {
         let file = self.note.transcript.as_deref().unwrap_or(Path::new(""));
         match self.tool {
             Engine::BuiltIn => built_in::read(file),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use teamai_base::{CheckFailure, Error, real_path};
+use teamai_base::{CheckFailure, Result, real_path};
 use teamai_core::plan::SharedBytes;
 use teamai_providers::{Facts, PROVIDERS, Provider, moved_by};
 use teamai_schemas::{Kind, Problem, listed};
@@ -12,7 +12,7 @@ use super::report::{Diagnosis, NoteKind};
 
 const NAME: &str = "the tools' configs can be read";
 
-pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<()> {
     let own =
         |problem: &&Problem| problem.is_error() && Path::new(&problem.source.path).is_absolute();
     let mut problems: Vec<Problem> = context.plan.problems.iter().filter(own).cloned().collect();
@@ -71,7 +71,7 @@ fn mapping(
 }
 
 /// Homes and configs that were served before a variable moved them, and that still exist.
-fn moved(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+fn moved(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<()> {
     let known = context.state.ledger().anchors(&context.site.shared.install)?;
     for tool in PROVIDERS {
         let now: Vec<PathBuf> =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ignore::gitignore::GitignoreBuilder;
-use teamai_base::{CheckFailure, Error, Machine, process, real_path};
+use teamai_base::{CheckFailure, Machine, Result, process, real_path};
 use teamai_core::plan::PlanContext;
 use teamai_core::repo::tracked_files;
 use teamai_core::{Graph, Install};
@@ -67,7 +67,7 @@ impl Rules {
         Self::new(context.site, &resources, context.facts)
     }
 
-    fn around(context: &CheckContext<'_>, install: &Install) -> Result<Self, Error> {
+    fn around(context: &CheckContext<'_>, install: &Install) -> Result<Self> {
         let (machine, team) = (context.machine, &install.team()?.team);
         let (site, graph) = (PlanContext::new(machine, install, &[]), Graph::new(team));
         let ids: Vec<_> = site.served_tools(&team.settings).iter().map(|tool| tool.id()).collect();

@@ -21,7 +21,7 @@ mod twice;
 
 use std::path::PathBuf;
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::plan::{PlanContext, Step};
 use teamai_core::{Graph, Install, LockedState, Progress, Request, Selection};
 use teamai_plans::Plan;
@@ -94,7 +94,7 @@ fn run_checks(
     checked.map_err(|it| (if matches!(it, Error::DamagedClone(_)) { CLONE } else { STATE }, it))
 }
 
-fn examine(state: &LockedState<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+fn examine(state: &LockedState<'_>, report: &mut Diagnosis) -> Result<()> {
     let (machine, install) = (state.machine, &state.install);
     // As a session start would pull, so that code which awaits approval is seen as that. With hooks
     // turned off, as the member's own pull would, which leaves them out.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use teamai_agent::{ContextProfile, NextCall};
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_base::threads::locked;
 
 use crate::crew::driver::Driver;
@@ -51,7 +51,7 @@ impl Driver<'_> {
         reply
     }
 
-    fn converse(&self, matter: &str, question: Option<&'static str>) -> Result<LeadReply, Error> {
+    fn converse(&self, matter: &str, question: Option<&'static str>) -> Result<LeadReply> {
         let (journal, key) = (&self.shared.journal, key_of(LEAD));
         let mut context =
             TeammateContext::new(&self.shared, None, &self.cancels[self.roster.members.len()]);
@@ -90,7 +90,7 @@ impl Driver<'_> {
     }
 
     /// False if it was cut short.
-    pub(crate) fn synthesise(&self) -> Result<bool, Error> {
+    pub(crate) fn synthesise(&self) -> Result<bool> {
         let overview = self.shared.stored.overview();
         let summary = self.consult(&brief::synthesis(&overview), None).answer;
         let Some(summary) = summary else { return Ok(!self.is_halted()) };

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use teamai_agent::{Options, Setup, Spent, Status};
 use teamai_base::json::merged;
 use teamai_base::threads::{locked, ticking};
-use teamai_base::{Cancel, Error, runs};
+use teamai_base::{Cancel, Error, Result, runs};
 use teamai_schemas::Needs;
 
 use super::budget::SharedBudget;
@@ -90,18 +90,14 @@ pub(super) struct Driver<'a> {
     warned: Mutex<BTreeSet<String>>,
 }
 
-fn roster(setup: &Setup, plan: &CheckedPlan, run_options: &RunOptions) -> Result<Roster, Error> {
+fn roster(setup: &Setup, plan: &CheckedPlan, run_options: &RunOptions) -> Result<Roster> {
     let mut roster = Roster::of(setup, plan, run_options)?;
     if roster.obstacles.is_empty() { Ok(roster) } else { Err(roster.obstacles.remove(0)) }
 }
 
 impl<'a> Crew<'a> {
     /// Refuses a plan that cannot run here, before anything is written.
-    pub fn start(
-        setup: &'a Setup,
-        plan: &CheckedPlan,
-        run_options: &RunOptions,
-    ) -> Result<Self, Error> {
+    pub fn start(setup: &'a Setup, plan: &CheckedPlan, run_options: &RunOptions) -> Result<Self> {
         let (machine, roster) = (setup.machine(), roster(setup, plan, run_options)?);
         let header = Header {
             plan: plan.clone(),
@@ -118,13 +114,13 @@ impl<'a> Crew<'a> {
     }
 
     /// Has it wait for a yes to the [`CheckedPlan::question`], now and when it is resumed.
-    pub fn ask_first(&self, question: &CrewRequest) -> Result<(), Error> {
+    pub fn ask_first(&self, question: &CrewRequest) -> Result<()> {
         self.journal.note(CREW, super::consent::NOTE, json!(question))
     }
 
     /// Completed tasks stay so, and failed ones start anew. What `options` sets holds from here on.
     /// `setup` is that of the crew's root. It approves nothing.
-    pub fn resume(setup: &'a Setup, stored: StoredCrew, options: &Options) -> Result<Self, Error> {
+    pub fn resume(setup: &'a Setup, stored: StoredCrew, options: &Options) -> Result<Self> {
         let journal = Journal::resume(&run_store(&stored.machine), &stored.id)?;
         let Header { plan, mut run_options, .. } = stored.header.clone();
         let earlier = journal.noted(CREW, "options").unwrap_or(run_options.options);
@@ -141,7 +137,7 @@ impl<'a> Crew<'a> {
     }
 
     /// Returns when no task can progress, or when `interrupt` or `crew stop` says so.
-    pub fn drive(self, watcher: &dyn CrewWatcher, interrupt: &Cancel) -> Result<Overview, Error> {
+    pub fn drive(self, watcher: &dyn CrewWatcher, interrupt: &Cancel) -> Result<Overview> {
         let Self { setup, stored, journal, run_options, roster } = self;
         _ = std::fs::remove_file(stored.stop_file());
         let plan = &stored.header.plan;
@@ -210,7 +206,7 @@ impl Driver<'_> {
     }
 
     /// For a write whose failure need not end the work.
-    pub(super) fn record(&self, written: Result<(), Error>) {
+    pub(super) fn record(&self, written: Result<()>) {
         if let Err(error) = written {
             self.warn(&format!("Not recorded: {error}."));
         }
@@ -235,7 +231,7 @@ impl Driver<'_> {
     }
 
     /// How the crew stands if it may not begin. A no is final.
-    fn lack_of_consent(&self) -> Option<Result<Status, Error>> {
+    fn lack_of_consent(&self) -> Option<Result<Status>> {
         let question: CrewRequest = self.shared.journal.noted(CREW, super::consent::NOTE)?;
         match self.ask(&question) {
             Some(decision) if decision.approved => None,
@@ -248,7 +244,7 @@ impl Driver<'_> {
         }
     }
 
-    fn begin(&self) -> Result<(), Error> {
+    fn begin(&self) -> Result<()> {
         let (stored, journal) = (&self.shared.stored, &self.shared.journal);
         journal.note(CREW, "process", std::process::id().into())?;
         journal.note(CREW, "budget", json!(self.roster.budget))?;
@@ -322,7 +318,7 @@ impl Driver<'_> {
         }
     }
 
-    fn work(&self) -> Result<Status, Error> {
+    fn work(&self) -> Result<Status> {
         let journal = &self.shared.journal;
         let keys: Vec<String> = self.plan().tasks.iter().map(|task| task.id.clone()).collect();
         let width = self.roster.members.len();
@@ -345,7 +341,7 @@ impl Driver<'_> {
         })
     }
 
-    fn end(&self, ending: Result<Status, Error>) -> Result<Overview, Error> {
+    fn end(&self, ending: Result<Status>) -> Result<Overview> {
         let (stored, journal) = (&self.shared.stored, &self.shared.journal);
         // A teammate that is in the middle of a task keeps its worktree for the resume.
         for (member, claim) in self.roster.members.iter().zip(locked(&self.claims).iter()) {

@@ -4,7 +4,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 use teamai_base::runs::now;
-use teamai_base::{Error, jsonl};
+use teamai_base::{Error, Result, jsonl};
 
 use crate::crew::StoredCrew;
 use crate::crew::store::key_of;
@@ -50,7 +50,7 @@ pub(crate) fn place(reader: &StepRecord) -> u64 {
 
 impl StoredCrew {
     /// `text` has been masked. With no model as lead, the lead's mail goes to the user.
-    pub fn send(&self, from: &str, to: &str, text: &str) -> Result<(), Error> {
+    pub fn send(&self, from: &str, to: &str, text: &str) -> Result<()> {
         let message = self.message(from, to, text)?;
         let path = self.folder.join(FILE);
         let append = || -> io::Result<()> {
@@ -63,7 +63,7 @@ impl StoredCrew {
     }
 
     /// The message as it would be sent, or why it cannot be.
-    pub fn message(&self, from: &str, to: &str, text: &str) -> Result<MailMessage, Error> {
+    pub fn message(&self, from: &str, to: &str, text: &str) -> Result<MailMessage> {
         let is_led = self.header.run_options.is_led;
         let others: &[&str] = match (from, is_led) {
             (USER, true) => &[ALL, LEAD],
@@ -96,7 +96,7 @@ impl StoredCrew {
     }
 }
 
-pub(crate) fn mark_read(journal: &Journal, name: &str, end: u64) -> Result<(), Error> {
+pub(crate) fn mark_read(journal: &Journal, name: &str, end: u64) -> Result<()> {
     if end <= place(&journal.record(&key_of(name))) {
         return Ok(());
     }

@@ -22,7 +22,7 @@ use teamai_agent::{Options, Spent};
 use teamai_base::access::replace_file;
 use teamai_base::process::{self, Stop};
 use teamai_base::runs::{self, RunStore};
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 
 use super::{CheckedPlan, PermissionMode};
 use crate::schedule::Journal;
@@ -84,16 +84,16 @@ pub(super) fn key_of(name: &str) -> String {
 
 impl StoredCrew {
     /// By its id, or by a start or an end that only one id has.
-    pub fn open(machine: &Machine, id: &str) -> Result<Self, Error> {
+    pub fn open(machine: &Machine, id: &str) -> Result<Self> {
         Self::read(machine, run_store(machine).find(id)?)
     }
 
     /// The newest first.
-    pub fn all(machine: &Machine) -> impl Iterator<Item = Result<Self, Error>> {
+    pub fn all(machine: &Machine) -> impl Iterator<Item = Result<Self>> {
         run_store(machine).ids().into_iter().map(move |id| Self::read(machine, id))
     }
 
-    pub(super) fn read(machine: &Machine, id: String) -> Result<Self, Error> {
+    pub(super) fn read(machine: &Machine, id: String) -> Result<Self> {
         let run_store = run_store(machine);
         let (header, folder) = (run_store.header(&id)?, run_store.folder.join(&id));
         Ok(Self { id, folder, header, machine: machine.clone() })
@@ -125,7 +125,7 @@ impl StoredCrew {
     }
 
     /// Fails unless `name` is a teammate's or one of `others`.
-    pub(super) fn know(&self, name: &str, others: &[&str]) -> Result<(), Error> {
+    pub(super) fn know(&self, name: &str, others: &[&str]) -> Result<()> {
         let teammates = self.plan().teammates.iter().map(|it| it.name.clone());
         let names = Vec::from_iter(teammates.chain(others.iter().map(|it| it.to_string())));
         if names.iter().any(|it| it == name) {
@@ -135,12 +135,12 @@ impl StoredCrew {
         Err(Error::failed(format!("crew {} has no teammate `{name}`", self.id), help))
     }
 
-    pub fn has_teammate(&self, name: &str) -> Result<(), Error> {
+    pub fn has_teammate(&self, name: &str) -> Result<()> {
         self.know(name, &[])
     }
 
     /// The built-in agent follows at its next call, and another tool at its next prompt.
-    pub fn set_mode(&self, name: &str, permission: PermissionMode) -> Result<(), Error> {
+    pub fn set_mode(&self, name: &str, permission: PermissionMode) -> Result<()> {
         self.has_teammate(name)?;
         let path = self.folder.join("modes").join(name);
         replace_file(&path, permission.to_string().as_bytes(), 0o600)
@@ -156,7 +156,7 @@ impl StoredCrew {
     }
 
     /// Returns once its driver has gone. False if it was not running.
-    pub fn stop(&self) -> Result<bool, Error> {
+    pub fn stop(&self) -> Result<bool> {
         if !self.is_live() {
             return Ok(false);
         }

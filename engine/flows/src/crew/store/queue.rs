@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use teamai_agent::{AgentRuns, CallApproval, person};
-use teamai_base::Error;
 use teamai_base::access::create_file;
 use teamai_base::runs::{now, random_hex};
+use teamai_base::{Error, Result};
 
 use crate::crew::StoredCrew;
 
@@ -83,7 +83,7 @@ impl StoredCrew {
     }
 
     /// Each request is decided once. A running crew acts on it at once, and another when resumed.
-    pub fn decide(&self, request: &CrewRequest, decision: &Decision) -> Result<(), Error> {
+    pub fn decide(&self, request: &CrewRequest, decision: &Decision) -> Result<()> {
         let by = person(&self.machine);
         // A plan goes back with its feedback. Any other is mail, sent before the task wakes.
         let is_mail = request.subject != CrewRequest::PLAN;

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use teamai_agent::text::tail;
 use teamai_base::json::text;
-use teamai_base::{Cancel, Error};
+use teamai_base::{Cancel, Error, Result};
 use teamai_core::Install;
 use teamai_publish::{ScratchClone, create_scratch_clone, push_scratch_clone};
 use teamai_schemas::listed;
@@ -99,7 +99,7 @@ impl<'a> Attempt<'a> {
         self.frame.run.journal.noted(&self.key, note)
     }
 
-    fn note(&self, note: &str, value: impl Serialize) -> Result<(), Error> {
+    fn note(&self, note: &str, value: impl Serialize) -> Result<()> {
         let value = serde_json::to_value(value).unwrap_or_default();
         self.frame.run.journal.note(&self.key, note, value)
     }

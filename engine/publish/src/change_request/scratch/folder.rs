@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use git2::build::CheckoutBuilder;
 use git2::{DiffOptions, Oid, Repository};
-use teamai_base::{Error, disk, is_executable};
+use teamai_base::{Error, Result, disk, is_executable};
 use teamai_schemas::listed;
 
 use super::ScratchClone;
@@ -36,7 +36,7 @@ const RESOURCES: &[&str] = &[
 /// Outranks `.gitattributes` and `core.autocrlf`.
 const AS_THEY_ARE: &str = "* -text -filter -ident -working-tree-encoding\n";
 
-pub(super) fn make(upstream: &Upstream<'_>, scratch: &ScratchClone) -> Result<(), Error> {
+pub(super) fn make(upstream: &Upstream<'_>, scratch: &ScratchClone) -> Result<()> {
     let (folder, git) = (&scratch.folder, scratch.folder.join(".git"));
     let failed = |error: git2::Error| Error::io("clone into", folder)(io::Error::other(error));
     Repository::init(folder).map_err(failed)?;
@@ -77,7 +77,7 @@ fn link_all(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// The files that differ from `start`, stored in teamai's clone. Litter, and what the repo ignores, stay out.
-pub(super) fn changes(upstream: &Upstream<'_>, folder: &Path, start: Oid) -> Result<Files, Error> {
+pub(super) fn changes(upstream: &Upstream<'_>, folder: &Path, start: Oid) -> Result<Files> {
     let (mut files, mut outside) = (Files::new(), Vec::new());
     for path in touched(folder, start).map_err(|error| {
         let message = format!("the step's clone cannot be read: {}", error.message());

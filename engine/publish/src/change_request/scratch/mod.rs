@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use git2::Oid;
 use serde::{Deserialize, Serialize};
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_core::repo::branch_fault;
 use teamai_core::{Fetched, Install, Network};
 use teamai_plans::TeamPlan;
@@ -167,7 +167,7 @@ fn unreached(install: &Install, why: &str) -> CodedError {
 }
 
 /// A commit that has both `tip` and the default branch, or why there is none.
-fn caught_up(upstream: &Upstream<'_>, tip: Option<Oid>) -> Result<Result<Oid, String>, Error> {
+fn caught_up(upstream: &Upstream<'_>, tip: Option<Oid>) -> Result<Result<Oid, String>> {
     let Some(tip) = tip.filter(|tip| !upstream.leads_to(&tip.to_string(), upstream.head)) else {
         return Ok(Ok(upstream.head));
     };
