@@ -10,7 +10,6 @@ use teamai_providers::{Scope, vs_code_servers};
 use teamai_schemas::{Permission, RuleEffect, Subject, ToolCall};
 
 use crate::glob_scan::swept;
-use crate::host::Host;
 use crate::output::HookOutput;
 use crate::own_asks::unasked;
 use crate::payload::{self, Call, Origin};
@@ -21,14 +20,13 @@ use crate::stdin::LARGEST;
 /// The answer of a hook that blocks if a deny covers any of `calls`, or else asks if an ask does.
 pub(crate) fn refusal(
     state: &Applied,
-    host: Host,
     calls: &[Call<'_>],
     place: &HookSite<'_>,
 ) -> Option<HookResult<'static>> {
     let rules = state.denies().filter_map(|text| Permission::from_listed(text));
     let (denies, asks): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.effect == RuleEffect::Deny);
     let covering = |rules: &[Permission]| {
-        covering(rules, host, calls, place).or_else(|| of_unnamed_server(rules, host, calls, place))
+        covering(rules, calls, place).or_else(|| of_unnamed_server(rules, calls, place))
     };
     let output = if let Some((rule, advice)) = covering(&denies) {
         let advice = advice.as_deref().unwrap_or("Do not try another way to do this.");
@@ -58,12 +56,11 @@ pub(crate) fn refusal(
 /// server in its configs, and falls under a rule about the whole of one.
 fn of_unnamed_server(
     rules: &[Permission],
-    host: Host,
     calls: &[Call<'_>],
     place: &HookSite<'_>,
 ) -> Option<(Permission, Option<String>)> {
     let mut names = calls.iter().flat_map(|call| &call.subjects);
-    names.find(|name| host.id() == "copilot" && payload::is_unnamed(name))?;
+    names.find(|name| place.host.id() == "copilot" && payload::is_unnamed(name))?;
     let servers = LazyCell::new(|| {
         let (machine, root) = (place.machine, place.machine.new_workspace(place.directory).root);
         let files = MachineFiles { machine, assumed: None };
@@ -84,7 +81,6 @@ fn of_unnamed_server(
 /// The first of `rules` that covers any of `calls`, with advice if the call can be narrowed.
 fn covering(
     rules: &[Permission],
-    host: Host,
     calls: &[Call<'_>],
     place: &HookSite<'_>,
 ) -> Option<(Permission, Option<String>)> {
@@ -102,7 +98,7 @@ fn covering(
             let call = ToolCall { project, ..place.call(tool, input, directory) };
             let named = call.judge(rules).map(|rule| (rule.clone(), None));
             named.or_else(|| {
-                let (rule, advice) = swept(&call, rules, host.search_skips_ignored)?;
+                let (rule, advice) = swept(&call, rules, place.host.search_skips_ignored)?;
                 Some((rule.clone(), Some(advice)))
             })
         })

@@ -46,7 +46,7 @@ pub fn run_hooks(
     fields.insert("hook_event_name".to_owned(), event.name().into());
     let input = format!("{}\n", Value::Object(fields.clone()));
     let calls = payload::calls(host, event, fields, input.as_bytes(), project, &machine.home);
-    let place = HookSite { machine, directory: project, project, deadline };
+    let place = HookSite { machine, host, directory: project, project, deadline };
 
     let (mut answers, mut warnings) = (Vec::new(), Vec::new());
     for HookResult { id, result } in run(&hooks, &calls, &place) {

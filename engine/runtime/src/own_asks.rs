@@ -13,7 +13,6 @@ use teamai_providers::{EnforcedBy, Facts, Scope, enforcement};
 use teamai_schemas::{Address, Body, Kind, Permission, Resource, Source, Subject};
 
 use crate::bookmark::Bookmark;
-use crate::host::Host;
 use crate::payload::{Call, Origin};
 use crate::run::HookSite;
 use crate::state::Applied;
@@ -26,15 +25,14 @@ const READER: &str = "asks";
 /// before the pull, which may add more.
 pub(crate) fn note_loaded(
     state: &Applied,
-    host: Host,
     call: &Call<'_>,
     place: &HookSite<'_>,
 ) -> io::Result<()> {
     if state.own_asks().next().is_none() {
         return Ok(());
     }
-    let start = real_path(host.project(place.machine).unwrap_or(place.directory));
-    let of_folder = format!("{} in {}", host.id(), start.display());
+    let start = real_path(place.host.project(place.machine).unwrap_or(place.directory));
+    let of_folder = format!("{} in {}", place.host.id(), start.display());
     let folder = Loaded::of_session(place.machine, &of_folder, READER)?;
     let (Some(mut folder), Some(mut session)) =
         (folder, Loaded::open(place.machine, call, READER)?)
@@ -50,7 +48,7 @@ pub(crate) fn note_loaded(
         session.notes.get_or_insert_with(|| folder.notes.take().unwrap_or_default());
         return session.save();
     }
-    let loaded = state.own_asks().flat_map(|scope| in_files(scope, host, &start, place));
+    let loaded = state.own_asks().flat_map(|scope| in_files(scope, &start, place));
     session.notes = Some(loaded.collect());
     folder.notes = session.notes.clone();
     folder.save().and(session.save())
@@ -59,9 +57,8 @@ pub(crate) fn note_loaded(
 /// Those of one scope's asks that are in a file which a session in `start` loads.
 fn in_files(
     (data, root, asks): (&Path, Option<&Path>, &[String]),
-    host: Host,
     start: &Path,
-    HookSite { machine, .. }: &HookSite<'_>,
+    HookSite { machine, host, .. }: &HookSite<'_>,
 ) -> Vec<String> {
     let resource = |listed: &String| {
         let (address, identity) = (Address::new(Kind::Permission, listed), listed.clone());

@@ -70,7 +70,7 @@ impl Builtins<'_> {
                 // Claude Code starts a skill with its tool, and reads the file only to work on it.
                 let names_skill = |key| named(key).contains("SKILL.md");
                 let skill =
-                    !self.host.native && (names_skill("file_path") || names_skill("command"));
+                    !self.place.host.native && (names_skill("file_path") || names_skill("command"));
                 if trackers.is_empty() && !skill {
                     return Ok(());
                 }
@@ -94,7 +94,7 @@ impl Builtins<'_> {
     fn invoked(&self, call: &Call<'_>) -> Vec<Used> {
         let prompt = call.text("prompt").unwrap_or_default();
         let slash = prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-        let words = prompt.split_whitespace().filter(|_| self.host.id() == "codex");
+        let words = prompt.split_whitespace().filter(|_| self.place.host.id() == "codex");
         let mentions = words.filter_map(|word| word.strip_prefix('$'));
         let mentions = mentions.map(|name| name.trim_end_matches(['.', ',', ':', ';', '!', '?']));
         slash.into_iter().chain(mentions).take(MOST).map(started).collect()

@@ -97,7 +97,7 @@ impl Builtins<'_> {
             // These show a hook's message only in a log, and would go on working if Stop answered.
             mark.notes.owed = text.is_some()
                 && !matches!(
-                    self.host.context,
+                    self.place.host.context,
                     ContextForm::Claude | ContextForm::Gemini | ContextForm::None
                 );
             // Saved first, or a full disk would bring the reminder at every turn.

@@ -17,7 +17,6 @@ use teamai_core::ATTENTION_FILE;
 use teamai_providers::applied::BuiltinHook;
 use teamai_schemas::{Builtin, Event};
 
-use crate::host::Host;
 use crate::payload::Call;
 use crate::reply::Additions;
 use crate::run::HookSite;
@@ -27,7 +26,6 @@ use crate::state::Applied;
 pub(crate) struct Builtins<'a> {
     pub(crate) state: &'a Applied,
     pub(crate) place: &'a HookSite<'a>,
-    pub(crate) host: Host,
     pub(crate) program: &'a dyn Fn() -> PathBuf,
 }
 
@@ -43,7 +41,7 @@ impl Builtins<'_> {
 
         let jobs = self.jobs(event, call);
         let records: Vec<Value> = jobs.iter().map(|(builtin, _)| record(builtin, call)).collect();
-        own.report("record usage", usage::append(self.place, self.host, call, records));
+        own.report("record usage", usage::append(self.place, call, records));
 
         let job = jobs.first().map(|(_, job)| *job);
         if job.is_some()

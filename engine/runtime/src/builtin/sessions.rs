@@ -15,8 +15,9 @@ use crate::payload::Call;
 impl Builtins<'_> {
     /// The tool, of those whose transcripts can be read, and the session's id.
     fn captured<'c>(&self, call: &'c Call<'_>) -> Option<(&'static str, &'c str)> {
-        let tool =
-            ["claude", "codex", "opencode"].into_iter().find(|id| self.host.id().contains(id))?;
+        let tool = ["claude", "codex", "opencode"]
+            .into_iter()
+            .find(|id| self.place.host.id().contains(id))?;
         Some((tool, call.text("session_id").filter(|id| !id.is_empty())?))
     }
 
@@ -39,7 +40,7 @@ impl Builtins<'_> {
         let notes = SessionNotes::of(machine, &install);
         // An agent may have changed into this folder from a private one. Under teamai's own folder
         // works a step, which is noted by what drives it.
-        let folder = if self.host.native { self.place.project } else { self.place.directory };
+        let folder = if self.place.host.native { self.place.project } else { self.place.directory };
         let began_here = || {
             let began = machine.workspace_of(folder).map(|workspace| workspace.data);
             began.unwrap_or_else(|| machine.data()) == install.data

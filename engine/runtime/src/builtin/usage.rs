@@ -6,7 +6,6 @@ use std::{fs, io};
 use serde_json::{Value, json};
 use teamai_base::jsonl;
 
-use crate::host::Host;
 use crate::payload::Call;
 use crate::run::HookSite;
 
@@ -15,28 +14,21 @@ const ROTATE_AT: u64 = 5 << 20;
 /// In characters. A payload can hold anything.
 const LONGEST_FIELD: usize = 512;
 
-pub(super) fn append(
-    place: &HookSite<'_>,
-    host: Host,
-    call: &Call<'_>,
-    records: Vec<Value>,
-) -> io::Result<()> {
+pub(super) fn append(place: &HookSite<'_>, call: &Call<'_>, records: Vec<Value>) -> io::Result<()> {
     if records.is_empty() {
         return Ok(());
     }
     let mut lines = String::new();
     for record in records {
-        let mut line = json!({
+        let common = json!({
             "v": 1,
             "at": super::now(),
-            "tool": host.id(),
+            "tool": place.host.id(),
             "session": call.text("session_id"),
             "project": place.project.to_string_lossy(),
         });
-        if let (Value::Object(line), Value::Object(record)) = (&mut line, record) {
-            line.extend(record);
-            line.values_mut().for_each(shorten);
-        }
+        let mut line = teamai_base::json::merged(common, record);
+        line.as_object_mut().into_iter().flat_map(|it| it.values_mut()).for_each(shorten);
         lines += &format!("{line}\n");
     }
     write(&place.machine.data().join("usage"), &lines)

@@ -106,8 +106,8 @@ pub(crate) fn answer(
     let directory = session.ancestors().find(|path| path.is_dir()).unwrap_or(&machine.home);
     let given = host.project(machine).filter(|_| host.native);
     let project = given.or(caller.root.as_deref()).unwrap_or(directory);
-    let place =
-        HookSite { machine, directory, project, deadline: Instant::now() + host.limit(event) };
+    let deadline = Instant::now() + host.limit(event);
+    let place = HookSite { machine, host, directory, project, deadline };
 
     let events = payload::events(host, event, fields);
     tracing::debug!(?events, host = host.id(), ?directory, ?project, "answer a hook call");
@@ -135,13 +135,10 @@ pub(crate) fn answer(
                 break;
             }
         }
-        let builtins = Builtins { state, place: &place, host, program };
+        let builtins = Builtins { state, place: &place, program };
         if let Some(call) = calls.first() {
             if event == Event::SESSION_START {
-                own.report(
-                    "note the tool's asks",
-                    own_asks::note_loaded(state, host, call, &place),
-                );
+                own.report("note the tool's asks", own_asks::note_loaded(state, call, &place));
             }
             builtins.run(event, call, &mut own);
         }
@@ -169,9 +166,8 @@ fn judge(
         let refuses = caller.is_guarded(place.machine, tool);
         return Vec::from_iter(refuses.then(|| Unjudged::Payload(input).refusal()));
     }
-    let refusal = |(project, state)| {
-        crate::deny::refusal(&state, caller.host, calls, &HookSite { project, ..*place })
-    };
+    let refusal =
+        |(project, state)| crate::deny::refusal(&state, calls, &HookSite { project, ..*place });
     state.by_anchor(place.project).into_iter().filter_map(refusal).collect()
 }
 

@@ -10,12 +10,15 @@ use serde_json::Value;
 use teamai_base::{Machine, process, real_path};
 use teamai_schemas::{Hook, Matcher, ToolCall};
 
+use crate::host::Host;
 use crate::output::HookOutput;
 use crate::payload::Call;
 
 /// Where hooks run.
 pub(crate) struct HookSite<'a> {
     pub(crate) machine: &'a Machine,
+    /// The tool that made the call.
+    pub(crate) host: Host,
     pub(crate) directory: &'a Path,
     /// The value of `CLAUDE_PROJECT_DIR`.
     pub(crate) project: &'a Path,

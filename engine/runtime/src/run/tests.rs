@@ -23,6 +23,7 @@ fn run_all(
         calls(host("claude"), Event::STOP, Object::new(), input, &home.project, &home.project);
     let place = HookSite {
         machine: &home.machine,
+        host: host("claude"),
         directory: &home.project,
         project: Path::new("/root of"),
         deadline: Instant::now() + Duration::from_secs(patience),
