@@ -60,8 +60,7 @@ impl StoredRun {
 
     fn step<T: DeserializeOwned>(&self, token: &str, step: &str) -> Option<T> {
         token.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(())?;
-        serde_json::from_slice(&fs::read(self.approvals().join(format!("{token}.{step}"))).ok()?)
-            .ok()
+        teamai_base::state::read_optional(&self.approvals().join(format!("{token}.{step}")))
     }
 
     /// False if that step was taken before.

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use teamai_base::jsonl;
+use teamai_base::{disk, jsonl};
 
 const FOLDER: &str = "credit";
 /// Starts every line. One of another version is passed over.
@@ -103,8 +103,7 @@ impl Journal {
             };
             Some(Batch { stream, id, path: entry.path() })
         };
-        let entries = teamai_base::disk::entries(&self.folder);
-        let mut batches: Vec<Batch> = entries.filter_map(batch).collect();
+        let mut batches = Vec::from_iter(disk::entries(&self.folder).filter_map(batch));
         batches.sort_by(|a, b| a.path.cmp(&b.path));
         batches
     }

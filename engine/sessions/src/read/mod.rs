@@ -6,7 +6,7 @@ mod claude;
 mod codex;
 mod opencode;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -194,13 +194,12 @@ fn home(machine: &Machine, variable: &str, usual: &str) -> PathBuf {
 
 /// The files at most `depth` folders below one.
 fn files(folder: &Path, depth: usize) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let below = |path: PathBuf| match (path.is_dir(), depth) {
         (false, _) => vec![path],
         (true, 0) => Vec::new(),
         (true, _) => files(&path, depth - 1),
     };
-    entries.flat_map(|entry| below(entry.path())).collect()
+    teamai_base::disk::paths_in(folder).flat_map(below).collect()
 }
 
 fn jsonl_stem(path: &Path) -> Option<&str> {
