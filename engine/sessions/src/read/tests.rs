@@ -1,5 +1,7 @@
 //! Each tool's transcript, with what must be left out of it.
 
+use std::fs;
+
 use serde_json::json;
 
 use super::*;
