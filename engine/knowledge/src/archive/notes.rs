@@ -237,8 +237,7 @@ impl<'a> SessionNotes<'a> {
     }
 
     fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        let entries = disk::entries(&self.folder);
-        entries.map(|entry| entry.path()).filter(|path| path.extension() == Some("json".as_ref()))
+        disk::paths_in(&self.folder).filter(|path| path.extension() == Some("json".as_ref()))
     }
 
     /// In no order. One that cannot be read is passed over, so its session stays here.

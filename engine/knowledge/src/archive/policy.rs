@@ -104,10 +104,9 @@ impl SessionPolicy {
         let written = listed(&install.config.sessions).unwrap_or_default().iter();
         let fault = |path: &Value| {
             let (file, path) = (install.config_file(), path.to_string());
-            CheckFailure::new(
-                format!("{}: sessions.folders cannot be {}", file.display(), redact(&path)),
-                "Write an absolute path, or one that starts with `~/`.",
-            )
+            let message =
+                format!("{}: sessions.folders cannot be {}", file.display(), redact(&path));
+            CheckFailure::new(message, "Write an absolute path, or one that starts with `~/`.")
         };
         written.filter(|path| folder(path, machine).is_none()).map(fault).collect()
     }

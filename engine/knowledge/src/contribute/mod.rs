@@ -45,8 +45,9 @@ impl Contribution {
         let (written, mut problems) = check_learning(&self.origin, bytes, &gate)?;
         let heading = fill::heading(&written);
         if fill::says_nothing(&written) {
+            let message = format!("{} is empty, so there is nothing to contribute", self.origin);
             return Err(Error::failed(
-                format!("{} is empty, so there is nothing to contribute", self.origin),
+                message,
                 "Write down what happened, why, and what fixed it.",
             ));
         }
@@ -57,15 +58,12 @@ impl Contribution {
             ("date", Some(&self.date)),
             ("session", self.session.as_deref()),
         ];
-        let text = match fill::filled(&written, &fields, &self.related) {
-            Some(text) => text,
-            None if self.related.is_empty() => written.clone(),
-            None => {
-                return Err(Error::failed(
-                    format!("cannot add `related` to the frontmatter of {}", self.origin),
-                    "Make it valid YAML, with a mapping under `related`, or leave out --related.",
-                ));
-            }
+        let filled = fill::filled(&written, &fields, &self.related);
+        let Some(text) = filled.or_else(|| self.related.is_empty().then(|| written.clone())) else {
+            return Err(Error::failed(
+                format!("cannot add `related` to the frontmatter of {}", self.origin),
+                "Make it valid YAML, with a mapping under `related`, or leave out --related.",
+            ));
         };
         problems.extend(self.problems_of_options(title, &gate)?);
         let folder = self.folder(machine, install)?;

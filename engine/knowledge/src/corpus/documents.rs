@@ -11,11 +11,11 @@ use teamai_base::{Error, FileStat, Machine, Result, disk};
 use teamai_core::graph::Verdict;
 use teamai_core::ledger::Ledger;
 use teamai_core::plan::PlanContext;
-use teamai_core::repo::Store;
+use teamai_core::repo::{LEARNINGS_REF, Store};
 use teamai_core::{Graph, Install, Revision, Selection};
 use teamai_schemas::{Address, Axis, BlobId, Blobs, Body, FileMode, Kind, Resource, TreeFile};
 
-use super::{Knowledge, files_on_disk, published};
+use super::{Knowledge, files_on_disk};
 
 const TEXT_ENDINGS: &[&str] = &[".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc"];
 /// How long a search waits for a pull to let go of the ledger.
@@ -107,17 +107,14 @@ impl Corpus {
     }
 
     pub fn read(&self, item: &CorpusItem) -> Result<Vec<u8>> {
-        let bytes = match &item.content {
+        match &item.content {
             // It may have been sent, or deleted, since it was listed.
-            Content::File(path) => {
-                return Ok(teamai_core::repo::content(path).unwrap_or_default());
-            }
-            Content::Text(text) => return Ok(text.as_bytes().to_vec()),
-            Content::Blob(id) => self.stores[usize::from(item.inherited)].blobs()?.read(id),
-        };
-        match bytes {
-            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Ok(Vec::new()),
-            bytes => bytes.map_err(Error::damaged_clone),
+            Content::File(path) => Ok(teamai_core::repo::content(path).unwrap_or_default()),
+            Content::Text(text) => Ok(text.as_bytes().to_vec()),
+            Content::Blob(id) => match self.stores[usize::from(item.inherited)].blobs()?.read(id) {
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Ok(Vec::new()),
+                bytes => bytes.map_err(Error::damaged_clone),
+            },
         }
     }
 }
@@ -199,7 +196,9 @@ fn undelivered(
     };
 
     let queued = on_disk(install.learning_queue());
-    let learnings = [queued, in_git(published(store)?), on_default_branch("learnings")?].concat();
+    let tip = store.commit_at(LEARNINGS_REF);
+    let published = tip.map_or(Ok(Vec::new()), |tip| store.files_in(&tip, "learnings"))?;
+    let learnings = [queued, in_git(published), on_default_branch("learnings")?].concat();
     let learnings = learnings.into_iter().filter(|(path, _)| match path.split_once('/') {
         Some((namespace, _)) => active(Axis::Learnings, namespace),
         None => !path.eq_ignore_ascii_case("README.md"),

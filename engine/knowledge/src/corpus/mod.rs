@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use teamai_base::{FileStat, Machine, Result};
 use teamai_core::Install;
-use teamai_core::repo::{LEARNINGS_REF, Store};
+use teamai_core::repo::{HEAD_REF, LEARNINGS_REF};
 
 use crate::folder::files_on_disk;
 
@@ -64,7 +64,7 @@ impl<'a> Knowledge<'a> {
         note(&self.machine.data().join("ledger.db"));
         for (install, _) in self.installs() {
             note(&install.config_file());
-            for name in [LEARNINGS_REF, teamai_core::repo::HEAD_REF, "packed-refs"] {
+            for name in [LEARNINGS_REF, HEAD_REF, "packed-refs"] {
                 note(&install.clone.join(name));
             }
             let in_checkout = install.team_folder().into_iter();
@@ -80,9 +80,4 @@ impl<'a> Knowledge<'a> {
     pub fn corpus(&self) -> Result<Corpus> {
         Corpus::gather(self)
     }
-}
-
-/// The learnings branch as last fetched.
-fn published(store: &Store) -> Result<Vec<teamai_schemas::TreeFile>> {
-    store.commit_at(LEARNINGS_REF).map_or(Ok(Vec::new()), |tip| store.files_in(&tip, "learnings"))
 }

@@ -112,10 +112,8 @@ impl Journal {
 impl Writer<'_> {
     pub(super) fn append(&self, path: &Path, record: &impl Serialize) -> io::Result<()> {
         let fields = serde_json::to_string(record)?;
-        jsonl::append_lines(
-            &jsonl::open_shared(path, 0o600)?,
-            &format!("{START}{}\n", &fields[1..]),
-        )
+        let file = jsonl::open_shared(path, 0o600)?;
+        jsonl::append_lines(&file, &format!("{START}{}\n", &fields[1..]))
     }
 
     /// Makes a batch of the file at `from`, if there is one.

@@ -62,10 +62,8 @@ impl Published {
             store.file(commit, &path).ok()?.map(|(bytes, _)| (stem, path, bytes))
         };
         let names = |commit| store.names_in(commit, folder).into_iter();
-        self.commits
-            .iter()
-            .flat_map(|at| names(at).filter_map(move |name| file(at, name)))
-            .collect()
+        let commits = self.commits.iter();
+        commits.flat_map(|at| names(at).filter_map(move |name| file(at, name))).collect()
     }
 }
 

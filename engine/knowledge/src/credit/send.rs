@@ -102,13 +102,9 @@ impl Credit<'_> {
         if any_uses {
             fs::write(&clock, "\n").map_err(&unwritable)?;
         }
-        match broken.as_slice() {
-            [] => Ok(()),
-            all => Err(Error::failed(
-                format!("Cannot add to your file on teamai-reports: {}", all.join("; ")),
-                "Mend or delete it on that branch. What you have not sent is kept.",
-            )),
-        }
+        let message = format!("Cannot add to your file on teamai-reports: {}", broken.join("; "));
+        let help = "Mend or delete it on that branch. What you have not sent is kept.";
+        if broken.is_empty() { Ok(()) } else { Err(Error::failed(message, help)) }
     }
 
     fn seal(&self, with_uses: bool) -> io::Result<()> {

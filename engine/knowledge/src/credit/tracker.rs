@@ -37,11 +37,6 @@ impl Recalled {
         let own = Path::new(&self.path);
         own == path || (own.file_name() == path.file_name() && real_path(own) == real_path(path))
     }
-
-    /// Agents name a document by its file's stem, which lacks the folder that the id has.
-    fn has_stem(&self, name: &str) -> bool {
-        self.id.rsplit('/').next() == Some(name)
-    }
 }
 
 /// A line of `recent.jsonl`: a recall with its hits, or the documents that a session voted for.
@@ -153,7 +148,8 @@ impl Tracker {
         let counts = |recall: &Recent| {
             how == Mention::Referenced || recall.caller.as_deref() == Some(RECALL_AGENT)
         };
-        let named = |hit: &Recalled| hit.id == name || hit.has_stem(name);
+        // Agents name a document by its file's stem, which lacks the folder that the id has.
+        let named = |hit: &Recalled| hit.id == name || hit.id.rsplit('/').next() == Some(name);
         let recall =
             self.find(name, |recall, hit| counts(recall) && named(hit)).unwrap_or_default();
         // Of two hits with one stem, the one that was opened is meant, or else the better one.

@@ -11,7 +11,7 @@ mod tests;
 use std::sync::OnceLock;
 
 use serde::Deserialize;
-use teamai_base::{Machine, Result};
+use teamai_base::{Machine, Result, json};
 use teamai_core::Install;
 use teamai_knowledge::{Archive, SessionNotes, SessionPolicy};
 use teamai_schemas::Team;
@@ -60,10 +60,8 @@ impl<'a> SessionPublisher<'a> {
             let index = archive.read(&format!("sessions/repos/{name}/{FILE}"));
             let index = index.and_then(|bytes| parse(&bytes)).unwrap_or_default();
             let repo = index["repoIdentity"].as_str().unwrap_or(&name);
-            let entries = index["sessions"].as_array().into_iter().flatten();
-            all.extend(
-                entries.filter_map(|it| Some((repo.to_owned(), Listed::deserialize(it).ok()?))),
-            );
+            let entries = json::items(&index["sessions"]).iter().flat_map(Listed::deserialize);
+            all.extend(entries.map(|entry| (repo.to_owned(), entry)));
         }
         all
     }

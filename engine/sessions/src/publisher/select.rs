@@ -24,9 +24,8 @@ impl SessionPublisher<'_> {
             for note in notes.iter().filter(|note| note.tool == tool.id() && wanted(&note.id)) {
                 sessions.extend(Session::of_note(note.clone(), entries.remove(&note.id).as_ref()));
             }
-            sessions.extend(
-                entries.values().filter_map(|entry| Session::of_entry(self.machine, tool, entry)),
-            );
+            let unnoted = entries.values();
+            sessions.extend(unnoted.filter_map(|it| Session::of_entry(self.machine, tool, it)));
         }
         sessions.sort_by_cached_key(|session| Reverse(session.last_active()));
         sessions
@@ -88,10 +87,8 @@ impl SessionPublisher<'_> {
     /// The one that `id` names. Without one, the session in which this runs, or else the latest
     /// here that is about more than another session.
     pub fn meant(&self, id: Option<&str>) -> Result<Session> {
-        let given = id.filter(|id| !id.is_empty());
-        if let Some(id) =
-            given.or_else(|| OWN_ID.iter().find_map(|name| self.machine.variable(name)))
-        {
+        let own = || OWN_ID.iter().find_map(|name| self.machine.variable(name));
+        if let Some(id) = id.filter(|id| !id.is_empty()).or_else(own) {
             return self.named(id, None);
         }
         let is_own = |session: &Session| {

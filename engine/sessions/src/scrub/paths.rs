@@ -27,10 +27,9 @@ impl Paths {
         let folders = (homes.map(|it| (it, "~")))
             .chain(temporary.map(|it| (it, "<tmp>")))
             .chain(repos.iter().map(|it| (*it, "<repo>")));
+        let folders = folders.filter(|(folder, _)| folder.has_root() && folder.parent().is_some());
         let mut all: Vec<(String, &str)> = Vec::new();
-        for (folder, sign) in
-            folders.filter(|(folder, _)| folder.has_root() && folder.parent().is_some())
-        {
+        for (folder, sign) in folders {
             for spelling in [folder, &real_path(folder)].into_iter().flat_map(spellings) {
                 if all.iter().all(|(known, _)| *known != spelling) {
                     all.push((spelling, sign));
