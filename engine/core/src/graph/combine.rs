@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use teamai_base::lists::distinct;
 use teamai_schemas::{Address, Kind};
 
 use super::select::{Selection, Verdict};
@@ -37,11 +38,7 @@ impl<'a> Selection<'a> {
                     *own = Verdict::Unusable;
                 }
             }
-            for namespace in &other.namespaces {
-                if !self.namespaces.contains(namespace) {
-                    self.namespaces.push(*namespace);
-                }
-            }
+            self.namespaces = distinct(self.namespaces.iter().chain(&other.namespaces).copied());
             for problem in &other.problems {
                 if !self.problems.iter().any(|own| own.to_string() == problem.to_string()) {
                     self.problems.push(problem.clone());

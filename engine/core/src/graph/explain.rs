@@ -1,5 +1,7 @@
 //! Says why an audience has a resource, or does not.
 
+use std::collections::BTreeSet;
+
 use petgraph::Direction::Incoming;
 use petgraph::visit::EdgeRef;
 use serde::Serialize;
@@ -71,14 +73,12 @@ impl<'a> Graph<'a> {
             let (namespace, delivered, clashes) = (None, false, false);
             found.push(Definition { source, namespace, delivered, clashes, because });
         }
-        relations.sort();
-        relations.dedup();
         Some(Explanation {
             resource: address.clone(),
             delivered: found.iter().any(|definition| definition.delivered),
             enforced: is_enforced(address, &self.team.settings),
             definitions: found,
-            relations,
+            relations: BTreeSet::from_iter(relations).into_iter().collect(),
         })
     }
 
@@ -104,11 +104,8 @@ impl<'a> Graph<'a> {
             edges.filter(move |edge| leads(edge.weight())).map(|edge| edge.source())
         };
         let skill = self.team.resources[index].address.kind() == Kind::Skill;
-        let mut nodes: Vec<_> = parents(self.nodes[&Node::Resource(index)])
-            .flat_map(|node| parents(node).chain([node]))
-            .collect();
-        nodes.sort();
-        nodes.dedup();
+        let above = parents(self.nodes[&Node::Resource(index)]);
+        let nodes: BTreeSet<_> = above.flat_map(|node| parents(node).chain([node])).collect();
         let counts = |node: &Node<'_>| {
             matches!(node, Node::Role(_) | Node::Project(_))
                 || (skill && matches!(node, Node::Tag(_)))

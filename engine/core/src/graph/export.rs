@@ -42,11 +42,9 @@ impl<'a> Graph<'a> {
             let resource = &self.team.resources[index];
             resource.is_built_in() && resource.address.is_recall()
         };
+        let is_optional = |node| matches!(node, Node::Resource(index) if is_recall(index));
         let mut drawn: Vec<_> = self.graph.node_indices().collect();
-        drawn.retain(|&at| {
-            selection.recall.enabled
-                || !matches!(self.graph[at], Node::Resource(it) if is_recall(it))
-        });
+        drawn.retain(|&at| selection.recall.enabled || !is_optional(self.graph[at]));
         let nodes = drawn.iter().map(|&at| self.graph[at]).enumerate().map(|(id, node)| {
             let kind = match node {
                 Node::Root => "root",

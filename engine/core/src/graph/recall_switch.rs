@@ -28,10 +28,8 @@ pub enum DecidedBy {
 impl RecallSwitch {
     /// For a member who has not chosen.
     pub(crate) fn of_team(settings: &Settings) -> Self {
-        match settings.recall {
-            Some(enabled) => Self { enabled, decided_by: DecidedBy::Team },
-            None => Self { enabled: false, decided_by: DecidedBy::Default },
-        }
+        let decided_by = settings.recall.map_or(DecidedBy::Default, |_| DecidedBy::Team);
+        Self { enabled: settings.recall == Some(true), decided_by }
     }
 
     /// For asking what a member would have, were it on.

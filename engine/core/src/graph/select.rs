@@ -1,9 +1,10 @@
 //! Decides which of a team's resources one audience receives.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use petgraph::graph::EdgeReference;
 use petgraph::visit::{Dfs, EdgeFiltered, EdgeRef};
+use teamai_base::lists::distinct;
 use teamai_schemas::{
     About, Address, Axis, Body, CheckName, Kind, Problem, Resource, Settings, Severity, Source,
     Team, did_you_mean,
@@ -201,9 +202,8 @@ impl<'a> Graph<'a> {
         }
         // Narrowing comes last, so that a dropped override does not bring the root rule back.
         let subscribed = &selection.audience.tags;
-        for (Resource { address, .. }, verdict) in
-            team.resources.iter().zip(&mut selection.verdicts)
-        {
+        let judged = team.resources.iter().zip(&mut selection.verdicts);
+        for (Resource { address, .. }, verdict) in judged {
             if address.kind() == Kind::Rule
                 && !subscribed.is_empty()
                 && *verdict == Verdict::Delivered
@@ -234,9 +234,8 @@ impl<'a> Graph<'a> {
         }
         let roles = audience.roles.iter().map(|id| Node::Role(id));
         let groups = roles.chain(audience.projects.iter().map(|id| Node::Project(id)));
-        let mut seen = HashSet::new();
         let activated = groups.flat_map(|group| self.targets(group, Edge::Activates));
-        activated.filter_map(namespace).filter(|namespace| seen.insert(*namespace)).collect()
+        distinct(activated.filter_map(namespace))
     }
 
     /// The resources that the root, the active namespaces and the subscribed tags lead to.
@@ -360,12 +359,11 @@ fn resolve_rivals(graph: &Graph<'_>, mut rivals: Vec<usize>, selection: &mut Sel
 fn concern(problem: &Problem, selection: &Selection<'_>) -> Option<Problem> {
     let mut problem = problem.clone();
     match &problem.about {
-        About::Team => {}
         About::Tags if selection.audience.tags.is_empty() => problem.severity = Severity::Warning,
-        About::Tags => {}
-        About::List { kind, namespace } => {
-            selection.is_active(*kind, namespace.as_deref()).then_some(())?
+        About::List { kind, namespace } if !selection.is_active(*kind, namespace.as_deref()) => {
+            return None;
         }
+        About::Team | About::Tags | About::List { .. } => {}
         About::Resource { address, namespace } => {
             let resources = &selection.team.resources;
             let mut own = super::definitions(selection.team, address)
