@@ -69,14 +69,11 @@ pub struct Stored {
 
 impl Stored {
     pub fn read(machine: &Machine) -> Self {
-        let mut stored = Self { values: Vec::new(), is_whole: true };
-        for store in Secrets::all(machine) {
-            stored.is_whole &= store.is_ok();
-            for store in store.iter() {
-                stored.values.extend(store.keys().map(|key| (store.account(key), store.get(key))));
-            }
+        let (stores, mut values) = (Secrets::all(machine), Vec::new());
+        for store in stores.iter().flatten() {
+            values.extend(store.keys().map(|key| (store.account(key), store.get(key))));
         }
-        stored
+        Self { values, is_whole: stores.iter().all(Result::is_ok) }
     }
 
     /// Adds texts that may hold a value which is no longer stored. They have no name.

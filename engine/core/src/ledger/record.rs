@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rusqlite::params;
+use rusqlite::{Params, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use teamai_base::{FileStat, Result};
@@ -160,30 +160,28 @@ impl Ledger {
         self.records(&Vec::from_iter(self.owners()?.iter().map(|owner| owner.id)))
     }
 
+    fn records_where(&self, condition: &str, params: impl Params) -> Result<Vec<(Place, Record)>> {
+        let sql = format!("SELECT {COLUMNS} FROM records WHERE {condition}");
+        self.rows(&sql, params, |row| read(row, None).map(|(place, record, _)| (place, record)))
+    }
+
     /// Each entry, of any owner, that was given one of the member's values.
     pub(crate) fn records_with_values(&self) -> Result<Vec<(Place, Record)>> {
-        let sql = format!("SELECT {COLUMNS} FROM records WHERE document ->> 'secret'");
-        self.rows(&sql, [], |row| read(row, None).map(|(place, record, _)| (place, record)))
+        self.records_where("document ->> 'secret'", [])
     }
 
     /// Each entry, of any owner, in the documents below a folder.
     pub(crate) fn entries_in(&self, folder: &Path) -> Result<Vec<(Place, Record)>> {
-        let sql = format!(
-            "SELECT {COLUMNS} FROM records WHERE holder IN (SELECT id FROM holders)
-             AND path BETWEEN ?1 AND ?1 || char(0x10ffff) AND entry != ''"
-        );
-        let inside = format!("{}{}", text(folder), std::path::MAIN_SEPARATOR);
-        self.rows(&sql, [inside], |row| read(row, None).map(|(place, record, _)| (place, record)))
+        let condition = "holder IN (SELECT id FROM holders)
+            AND path BETWEEN ?1 AND ?1 || char(0x10ffff) AND entry != ''";
+        self.records_where(condition, [format!("{}{}", text(folder), std::path::MAIN_SEPARATOR)])
     }
 
     /// Every owner of one place.
     pub(crate) fn records_at(&self, place: &Place) -> Result<HashMap<OwnerId, Record>> {
-        let sql = format!(
-            "SELECT {COLUMNS} FROM records WHERE holder IN (SELECT id FROM holders) AND path = ? AND entry = ?"
-        );
-        self.rows(&sql, params![text(&place.path), entry_key(place)?], |row| {
-            read(row, None).map(|(_, record, _)| (record.owner, record))
-        })
+        let condition = "holder IN (SELECT id FROM holders) AND path = ? AND entry = ?";
+        let found = self.records_where(condition, params![text(&place.path), entry_key(place)?])?;
+        Ok(found.into_iter().map(|(_, record)| (record.owner, record)).collect())
     }
 }
 

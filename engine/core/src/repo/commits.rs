@@ -96,17 +96,12 @@ impl Push<'_> {
 
 impl Outgoing for Commits {
     fn parts(&self) -> Vec<OutgoingPart<'_>> {
-        let name = |path, bytes| OutgoingPart {
-            path,
-            bytes,
-            earlier: Vec::new(),
-            written: Written::ByTeamai,
-        };
-        let message = name("the commit message", self.messages.trim_ascii());
-        let message = OutgoingPart { written: self.written, ..message };
-        let mut parts = vec![name("the branch's name", self.branch.as_bytes()), message];
+        let new = |path, bytes, written| OutgoingPart { path, bytes, earlier: Vec::new(), written };
+        let branch = new("the branch's name", self.branch.as_bytes(), Written::ByTeamai);
+        let message = new("the commit message", self.messages.trim_ascii(), self.written);
+        let mut parts = vec![branch, message];
         for SentFile { path, bytes, earlier } in &self.files {
-            parts.extend(earlier.is_empty().then(|| name(path, path.as_bytes())));
+            parts.extend(earlier.is_empty().then(|| new(path, path.as_bytes(), Written::ByTeamai)));
             let earlier = earlier.iter().chain(&self.deleted).map(Vec::as_slice).collect();
             parts.push(OutgoingPart { path, bytes, earlier, written: self.written });
         }

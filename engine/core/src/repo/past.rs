@@ -83,9 +83,8 @@ impl Question<'_> {
     fn versions(self, store: &Store, commit: &str) -> [Vec<Version>; 2] {
         let key = blake3::hash(format!("{}\0{:?}", self.path, self.moved_to).as_bytes());
         let cache = store.path().join(CACHE).join(&key.to_hex()[..16]);
-        if let Some((_, lines)) =
-            read_optional(&cache).filter(|(tip, _): &(String, _)| tip == commit)
-        {
+        let cached = read_optional::<(String, _)>(&cache);
+        if let Some((_, lines)) = cached.filter(|(tip, _)| tip == commit) {
             return lines;
         }
         let (repo, start) = (&store.repo, Oid::from_str(commit).ok());

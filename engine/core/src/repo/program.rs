@@ -48,10 +48,7 @@ impl Git {
     pub fn in_folder(folder: &Path) -> Self {
         let mut command = Command::new("git");
         command.current_dir(folder).env("LC_ALL", "C").stdin(Stdio::null());
-        for name in OTHER_REPO {
-            command.env_remove(name);
-        }
-        Self { command, folder: folder.to_owned(), limit: None }
+        Self { command, folder: folder.to_owned(), limit: None }.without(OTHER_REPO)
     }
 
     /// For a call from our own bare clone to the team's remote.
@@ -87,9 +84,8 @@ impl Git {
     }
 
     /// Keeps a partial clone from fetching what it lacks.
-    pub fn offline(mut self) -> Self {
-        self.command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "file");
-        self
+    pub fn offline(self) -> Self {
+        self.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "file")
     }
 
     /// Git's output, or what it said went wrong.
@@ -111,12 +107,11 @@ impl Git {
         let first_paragraph = said.lines().take_while(|line| !line.trim().is_empty());
         let lines = first_paragraph.filter(|line| !line.starts_with("hint:")).take(4);
         let lines = Vec::from_iter(lines.map(|line| line.trim().trim_start_matches("fatal: ")));
-        Err(if lines.is_empty() {
-            format!("git ended with {}", output.status)
-        } else {
-            // Git has words of its own for a full disk, when it is writing a pack.
-            redact(&lines.join("; ")).replace("Out of diskspace", "No space left on device")
-        })
+        if lines.is_empty() {
+            return Err(format!("git ended with {}", output.status));
+        }
+        // Git has words of its own for a full disk, when it is writing a pack.
+        Err(redact(&lines.join("; ")).replace("Out of diskspace", "No space left on device"))
     }
 
     /// The output of `git ls-files`. No monitor that the repo's config names is started.
