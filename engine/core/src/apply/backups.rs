@@ -29,10 +29,8 @@ pub(crate) fn without_values(
     for (place, record) in given.iter().filter(|(place, _)| place.path == path) {
         let (Some(entry), format) = (&place.entry, strictest([record])) else { continue };
         let edit = || {
-            let Some(value) = teamai_documents::read(format, &bytes, &[entry])?.pop().flatten()
-            else {
-                return Ok(None);
-            };
+            let found = teamai_documents::read(format, &bytes, &[entry])?.pop().flatten();
+            let Some(value) = found else { return Ok(None) };
             let masked = stored.mask(&value_bytes(place, &value), "");
             let is_delivered =
                 found_value(Some(&value), record) == Found::Content(record.fingerprint);

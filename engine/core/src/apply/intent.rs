@@ -1,12 +1,12 @@
 //! What is stored before the first write: the journal, before-images, new folders and backups.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use teamai_base::{Error, Result, disk};
-use teamai_plans::{Action, Content, Fingerprint, Found, Reason};
+use teamai_base::{Error, Result, disk, lists};
+use teamai_plans::{Action, Content, Fingerprint, Reason};
 
 use super::Applier;
 use super::backups::{backup_of, without_values};
@@ -81,15 +81,11 @@ impl Keeper<'_> {
 
 /// What each job is about to replace or remove, by the job's index.
 fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize, Image>> {
-    let mut files: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
-    for job in jobs.iter().filter(|job| job.step.writes()) {
-        if let Found::Content(fingerprint) = job.step.observed.found {
-            files.entry(&job.step.place.path).or_default().push((job, fingerprint));
-        }
-    }
+    let writing = jobs.iter().filter(|job| job.step.writes());
+    let found = writing.filter_map(|job| Some((&job.step.place.path, (job, job.step.found()?))));
     let mut images = HashMap::new();
     // A place that cannot be read now fails the last look before its write, and is left alone.
-    for (path, jobs) in files {
+    for (path, jobs) in lists::grouped(found) {
         let places = Vec::from_iter(jobs.iter().map(|(it, _)| (&it.step.place, it.step.subject())));
         let contents: Vec<Option<(Vec<u8>, bool)>> = if places.iter().all(|it| it.0.entry.is_none())
         {

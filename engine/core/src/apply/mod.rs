@@ -96,14 +96,9 @@ impl Applier<'_> {
             }
             let journal = intent::journal(self, &jobs)?;
             let (command, commit) = (command.to_owned(), plan.target.commit.clone());
-            let about = PastApply {
-                command,
-                commit,
-                summary: plan.summary,
-                reverts,
-                ..PastApply::default()
-            };
-            let worth_listing = plan.summary.pending() || reverts.is_some();
+            let summary = plan.summary;
+            let about = PastApply { command, commit, summary, reverts, ..PastApply::default() };
+            let worth_listing = summary.pending() || reverts.is_some();
             let run = worth_listing.then(|| self.ledger.start_run(owner, about, &journal));
             Ok((run.transpose()?, journal))
         })?;
@@ -163,7 +158,7 @@ impl Applier<'_> {
     fn revoke(&self, jobs: &[Job<'_>]) -> Result<()> {
         let undone = jobs.iter().filter(|job| job.step.writes()).map(|job| job.step.subject());
         let undone: HashSet<_> = undone.map(|record| &record.resource).collect();
-        Approved::revoke(&self.install.data, undone.iter().copied())?;
+        Approved::revoke(&self.install.data, &undone)?;
         let install = self.install.id();
         undone.into_iter().try_for_each(|resource| self.ledger.revoke(&install, resource))
     }
@@ -245,10 +240,8 @@ impl Applier<'_> {
             part.approvals.iter().try_for_each(|it| ledger.approve(&local.install, it))?;
             let tip = part.commit.as_deref().unwrap_or_default();
             part.searched.iter().try_for_each(|search| ledger.put_search(local.id, search, tip))?;
-            for step in
-                part.steps.iter().filter(|it| it.observed.stat != it.stat && it.is_settled())
-            {
-                if let Some(stat) = step.observed.stat {
+            for step in part.steps.iter().filter(|step| step.observed.stat != step.stat) {
+                if let Some(stat) = step.observed.stat.filter(|_| step.is_settled()) {
                     ledger.update_stat(&step.place, step.subject().owner, stat)?;
                 }
             }

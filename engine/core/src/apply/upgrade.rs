@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-use teamai_base::{Machine, Result, disk};
+use teamai_base::{Machine, Result, disk, json};
 
 use super::backups::{backup_of, rewrite, without_values};
 use crate::install::Secrets;
@@ -36,7 +35,8 @@ pub(crate) fn clean_earlier_release(
             let Some(bytes) = ledger.content(hash)? else { continue };
             let masked = stored.mask(&bytes, team(record.owner));
             let texts = if masked.has_values() { &mut current } else { &mut former };
-            add_texts(&serde_json::from_slice(&bytes).unwrap_or_default(), texts);
+            let entry = serde_json::from_slice(&bytes).unwrap_or_default();
+            texts.extend(json::strings(&entry).into_iter().map(str::to_owned));
             match masked {
                 masked if masked.has_values() => ledger.keep_masked(hash, &masked)?,
                 _ if stored.is_all_in_reach() => ledger.keep_masked(hash, &Masked::gone())?,
@@ -62,15 +62,6 @@ pub(crate) fn clean_earlier_release(
     })?;
     ledger.compact()?;
     ledger.set_masked()
-}
-
-fn add_texts(value: &Value, texts: &mut BTreeSet<String>) {
-    match value {
-        Value::String(text) => _ = texts.insert(text.clone()),
-        Value::Array(items) => items.iter().for_each(|item| add_texts(item, texts)),
-        Value::Object(fields) => fields.values().for_each(|field| add_texts(field, texts)),
-        _ => {}
-    }
 }
 
 #[cfg(test)]

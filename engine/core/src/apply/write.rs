@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use teamai_base::disk::{Disk, StagedMode};
 use teamai_base::threads::locked;
-use teamai_base::{FileStat, Result, file_problem, io_help};
+use teamai_base::{FileStat, Result, file_problem, io_help, lists};
 use teamai_plans::{Content, Found};
 use teamai_schemas::{Address, BlobId, Blobs, Kind, Problem};
 
@@ -176,14 +176,12 @@ impl Writer<'_> {
     }
 
     pub(super) fn documents(&self, jobs: &[Job<'_>], ledger: &LedgerWriter) -> Result<()> {
-        let mut documents: BTreeMap<&Path, Vec<Job<'_>>> = BTreeMap::new();
-        for job in jobs {
-            documents.entry(&job.step.place.path).or_default().push(*job);
-        }
         // A file is hidden from git before it gets a value, and until it has lost that.
         let guards = |jobs: &[Job<'_>], removed: bool| {
             jobs.iter().any(|job| is_guard(&job.step.place) && job.step.deletes() == removed)
         };
+        let documents =
+            lists::grouped(jobs.iter().map(|job| (job.step.place.path.as_path(), *job)));
         let mut documents = Vec::from_iter(documents);
         documents.sort_by_key(|(_, jobs)| (!guards(jobs, false), guards(jobs, true)));
         let mut is_value_left = false;
@@ -191,14 +189,9 @@ impl Writer<'_> {
             if is_value_left && guards(&jobs, true) {
                 continue;
             }
-            let mut result = Err(changed_problem(path));
-            for _ in 0..ATTEMPTS {
-                match self.document(path, &jobs, ledger)? {
-                    Ok(false) => continue,
-                    finished => result = finished.map(drop),
-                }
-                break;
-            }
+            let mut attempts = (0..ATTEMPTS).map(|_| self.document(path, &jobs, ledger));
+            let finished = attempts.find(|it| !matches!(it, Ok(Ok(false)))).transpose()?;
+            let result = finished.unwrap_or_else(|| Err(changed_problem(path))).map(drop);
             let mut before = jobs.iter().filter_map(|job| job.step.before.as_ref());
             is_value_left |= result.is_err() && before.any(Record::holds_secret);
             let written = jobs.iter().filter(|_| result.is_ok()).map(|job| (job.index, None));

@@ -2,7 +2,7 @@
 //!
 //! It lies beside the ledger, so that it outlives the ledger's loss and can be read without the lock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -47,13 +47,10 @@ impl Approved {
     }
 
     /// Takes back the answers on what the member undoes. The topics stay: they say what was there.
-    pub(crate) fn revoke<'a>(
-        data: &Path,
-        undone: impl IntoIterator<Item = &'a Address>,
-    ) -> Result<()> {
+    pub(crate) fn revoke(data: &Path, undone: &HashSet<&Address>) -> Result<()> {
         let Some(known) = Self::read(data)? else { return Ok(()) };
         let mut next = known.clone();
-        for address in undone {
+        for &address in undone {
             let topics = next.resources.get_mut(address).into_iter().flatten();
             topics.for_each(|(_, answer)| answer.clear());
         }

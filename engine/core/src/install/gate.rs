@@ -54,17 +54,12 @@ fn learn_secrets(machine: &Machine, teams: &[Team]) -> (Gate, Option<Error>) {
             let is_setting = declares(key, |body| matches!(body, Body::Variable(_)))
                 || value.len() < 8
                 || value.contains("://");
-            match is_declared(key) || is_secret_name(key) || !is_setting {
-                true => gate.learn(key, &value),
-                false => gate.learn_variable(key, &value),
-            }
+            let is_secret = is_declared(key) || is_secret_name(key) || !is_setting;
+            if is_secret { gate.learn(key, &value) } else { gate.learn_variable(key, &value) }
         }
     }
     for (name, value) in &machine.variables {
-        match is_declared(name) {
-            true => gate.learn(name, value),
-            false => gate.learn_variable(name, value),
-        }
+        if is_declared(name) { gate.learn(name, value) } else { gate.learn_variable(name, value) }
     }
     for (path, bytes) in env_files(machine, &machine.cwd) {
         gate.learn_file(&path.to_string_lossy(), &bytes);

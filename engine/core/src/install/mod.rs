@@ -147,8 +147,7 @@ impl Install {
     }
 
     fn workspaces(machine: &Machine, under: Option<&Path>) -> Vec<Result<Self>> {
-        let folders = disk::entries(&machine.data().join("projects"));
-        let mut folders: Vec<PathBuf> = folders.map(|entry| entry.path()).collect();
+        let mut folders = Vec::from_iter(disk::paths_in(&machine.data().join("projects")));
         folders.sort();
         // Every pull asks, so no config is parsed that the anchor rules out.
         let elsewhere = |data: &PathBuf, root: &Path| {

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use teamai_base::{Machine, disk, file_problem, io_help, real_path};
+use teamai_base::{Machine, disk, file_problem, io_help, lists, real_path};
 use teamai_plans::{Claim, Content, Fingerprint, Notice, Place, Reason};
 use teamai_providers::{
     Delivery, Facts, Files, PROVIDERS, PolicyFile, PolicySource, Provider, Scope, deliver,
@@ -126,10 +126,8 @@ impl Files for PlanContext<'_> {
 
     /// When git cannot say, every file counts as tracked: that only ever keeps a file.
     fn tracked(&self, path: &Path) -> bool {
-        let Some(workspace) = self.install.workspace.as_ref().filter(|w| w.git_dir.is_some())
-        else {
-            return false;
-        };
+        let checkout = self.install.workspace.as_ref().filter(|it| it.git_dir.is_some());
+        let Some(workspace) = checkout else { return false };
         let listed = || self.memo.tracked.get_or_init(|| tracked_files(&workspace.root).ok());
         path.starts_with(&workspace.root)
             && (self.install.is_source(path)
@@ -164,9 +162,7 @@ impl<'a> PlanContext<'a> {
     }
 
     pub fn owner_ids(&self) -> Vec<i64> {
-        let mut ids = vec![self.shared.id, self.local.id];
-        ids.dedup();
-        ids
+        lists::distinct([self.shared.id, self.local.id].into_iter())
     }
 
     /// The home, or the project's checkout.
@@ -254,10 +250,9 @@ impl<'a> PlanContext<'a> {
             let remote = matches!(server.transport, Transport::Remote { .. });
             for name in server.transport.variables() {
                 let Some(values) = self.values() else { continue };
-                let Some(ValueOrigin::Team(kept) | ValueOrigin::Global(kept)) =
-                    values.origin(&name)
-                else {
-                    continue;
+                let kept = match values.origin(&name) {
+                    Some(ValueOrigin::Team(kept) | ValueOrigin::Global(kept)) => kept,
+                    _ => continue,
                 };
                 // A variable of the same name is the member's environment, which tools can refer to.
                 if kept == SecretStorage::Variable(name.clone()) {

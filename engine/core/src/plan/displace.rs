@@ -12,7 +12,7 @@ use teamai_plans::{Action, Content, Found, Reason};
 use teamai_providers::gateways::is_model_choice;
 use teamai_schemas::Kind;
 
-use super::observe::{SharedBytes, entry_value, found_value, strictest};
+use super::observe::{SharedBytes, entry_value, found_value, strictest, value_fingerprint};
 use super::step::Step;
 use crate::ledger::{Displaced, Earlier, Ledger, Record};
 
@@ -100,12 +100,11 @@ pub(crate) fn give_back(step: &mut Step) {
         return;
     };
     let (value, subject) = (earlier.value.clone(), step.subject());
-    if let Found::Content(fingerprint) = found_value(Some(&value), subject) {
-        let action =
-            if step.observed.found == Found::Nothing { Action::Create } else { Action::Update };
-        (step.decision, step.now) = (Some((action, Reason::Restored)), Some(fingerprint));
-        step.merged = Some(Content::Entry { value, document });
-    }
+    let fingerprint = value_fingerprint(&value, subject.resource.kind(), &subject.tools);
+    let action =
+        if step.observed.found == Found::Nothing { Action::Create } else { Action::Update };
+    (step.decision, step.now) = (Some((action, Reason::Restored)), Some(fingerprint));
+    step.merged = Some(Content::Entry { value, document });
 }
 
 /// For an undo: the member's pick of a model is no edit, so it goes back with the rest.
@@ -123,11 +122,8 @@ pub(crate) fn keep_tools_whole(steps: &mut [Step]) {
     let stays = |step: &Step| matches!(step.action(), Some(Action::Keep | Action::Hold));
     let stuck = steps.iter().filter(|step| is_gateway(step) && stays(step));
     let stuck: BTreeSet<String> = stuck.map(|step| tool_of(step).to_owned()).collect();
-    for step in steps.iter_mut().filter(|step| is_gateway(step) && !stays(step)) {
-        if stuck.contains(tool_of(step)) {
-            step.stay(None);
-        }
-    }
+    let moving = steps.iter_mut().filter(|step| is_gateway(step) && !stays(step));
+    moving.filter(|step| stuck.contains(tool_of(step))).for_each(|step| step.stay(None));
 }
 
 /// Gives the records of a file that gets a key the permissions that the file had.

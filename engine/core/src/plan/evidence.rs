@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use teamai_base::Result;
 use teamai_base::state::read_optional;
+use teamai_base::{Result, lists};
 use teamai_documents::Entry;
 use teamai_plans::{Fingerprint, Found, Notice, Place};
 use teamai_providers::Support;
@@ -76,9 +76,7 @@ impl Evidence {
         let mut strangers: BTreeMap<Address, Vec<u8>> = BTreeMap::new();
         let mut orphaned_dispatcher = false;
         for step in steps.iter().filter(|step| step.before.is_none()) {
-            let (Found::Content(found), want) = (step.observed.found, step.subject()) else {
-                continue;
-            };
+            let (Some(found), want) = (step.found(), step.subject()) else { continue };
             if judge.others(step)?.is_empty() {
                 orphaned_dispatcher |= is_dispatcher(&want.resource, step.place.entry.as_ref());
                 // A gateway's entries are in no commit, so history cannot tell whose they are.
@@ -171,8 +169,7 @@ impl Evidence {
         let resource = step.resource();
         let delivered = self.lost.as_ref().is_some_and(|it| !it.members_first.contains(resource));
         // A link that is replaced by a copy of its target takes teamai's content to a new place.
-        let moved = matches!(step.observed.found, Found::Content(found)
-            if self.leaving.contains(&(resource.clone(), found)));
+        let moved = step.found().is_some_and(|it| self.leaving.contains(&(resource.clone(), it)));
         // The member adds these by hand where teamai cannot, and they must go when their bridge does.
         let named = step.is_for(Support::Hooks)
             && step.place.entry_name().is_some_and(|name| name.contains("teamai"));
@@ -186,10 +183,8 @@ impl Evidence {
 
     /// Marks the notices that the last apply gave too, and returns the next [`Receipt::told`].
     pub(crate) fn mark_repeated(&self, notices: &mut [Notice]) -> BTreeSet<u32> {
-        let mut lacks: BTreeMap<Option<Address>, Vec<&mut Notice>> = BTreeMap::new();
-        for notice in notices.iter_mut().filter(|notice| notice.lacking) {
-            lacks.entry(notice.resource.clone()).or_default().push(notice);
-        }
+        let lacking = notices.iter_mut().filter(|notice| notice.lacking);
+        let lacks = lists::grouped(lacking.map(|notice| (notice.resource.clone(), notice)));
         let mut told = BTreeSet::new();
         for notices in lacks.into_values() {
             let [a, b, c, d, ..] =

@@ -85,12 +85,8 @@ fn claim(judge: &Judge<'_>, steps: &[&Step]) -> Result<Option<Claim>> {
 pub(super) fn block(place: Place, lines: String) -> Claim {
     let document = Arc::new(Document::new(Format::Lines));
     let content = Content::Entry { value: lines.into(), document };
-    Claim {
-        resource: Support::GitExclude.address(),
-        root: place.path.as_path().into(),
-        place,
-        content,
-    }
+    let root = place.path.as_path().into();
+    Claim { resource: Support::GitExclude.address(), root, place, content }
 }
 
 fn is_wholly_ours(place: &Place, record: &Record, ledger: &Ledger) -> Result<bool> {
@@ -106,9 +102,7 @@ pub(crate) fn pattern(path: &Path) -> String {
     for part in path {
         line.push('/');
         for c in part.to_string_lossy().chars() {
-            if "\\*?[] ".contains(c) {
-                line.push('\\');
-            }
+            line.extend("\\*?[] ".contains(c).then_some('\\'));
             line.push(c);
         }
     }

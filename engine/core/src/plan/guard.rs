@@ -97,13 +97,11 @@ pub(crate) fn wants(
             })
         };
         let kept = places(file).find(|(place, _)| standing.contains(&place));
-        let Some((place, listed)) = kept.or_else(|| places(file).nth(is_the_repos().into())) else {
+        let chosen = kept.or_else(|| places(file).nth(is_the_repos().into()));
+        // Git follows no link to a `.gitignore`.
+        let Some((place, listed)) = chosen.filter(|(it, _)| !it.path.is_symlink()) else {
             continue;
         };
-        // Git follows no link to a `.gitignore`.
-        if place.path.is_symlink() {
-            continue;
-        }
         // A run that is killed may leave the file's next version beside it.
         let staged = pattern(listed.parent().unwrap_or(listed));
         let mut lines = format!("{}{}/.teamai-*.tmp\n", pattern(listed), staged.trim_end());

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use teamai_base::Result;
 use teamai_plans::Fingerprint;
-use teamai_schemas::{Address, FileMode, Kind, LOCK_FILE, read_team};
+use teamai_schemas::{Address, FileMode, Kind, LOCK_FILE, TreeFile, read_team};
 
 use super::context::{DesiredEntry, PlanContext, Wants};
 use crate::graph::{Graph, RecallSwitch};
@@ -34,10 +34,9 @@ pub fn earlier_wants(
     for commit in store.commits(tip, seen, MOST_COMMITS) {
         let Ok(mut files) = store.some_files(&commit, &keep, Some(&mut memo)) else { continue };
         // Most commits change nothing that these resources depend on.
-        let listing = files
-            .iter()
-            .map(|it| [it.path.as_bytes(), it.id.as_bytes(), &[it.mode as u8]].concat());
-        if !states.insert(Fingerprint::of_bytes(&Vec::from_iter(listing.flatten()))) {
+        let line =
+            |it: &TreeFile| [it.path.as_bytes(), it.id.as_bytes(), &[it.mode as u8]].concat();
+        if !states.insert(Fingerprint::of_bytes(&Vec::from_iter(files.iter().flat_map(line)))) {
             continue;
         }
         if let Some(wanted) = takes.then(|| Wanted::of(&files, &blobs)).flatten() {

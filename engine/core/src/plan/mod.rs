@@ -37,7 +37,7 @@ pub use self::judge::Texts;
 pub(crate) use self::judge::{Judge, ResourceFlags};
 pub(crate) use self::observe::{
     Observer, Probe, bytes_value, document_problem, entry_value, found_value, strictest,
-    value_bytes,
+    value_bytes, value_fingerprint,
 };
 pub use self::observe::{SharedBytes, current_bytes, read_file};
 pub(crate) use self::part::{PlanPart, change};

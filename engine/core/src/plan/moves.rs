@@ -58,13 +58,9 @@ pub(crate) struct Homes {
 }
 
 impl Homes {
-    pub(crate) fn new(
-        context: &PlanContext<'_>,
-        ledger: &Ledger,
-        settings: &Settings,
-    ) -> Result<Self> {
+    /// `known` are the homes that the ledger has of this install.
+    pub(crate) fn new(context: &PlanContext<'_>, settings: &Settings, known: &[ToolHome]) -> Self {
         let facts = context.facts(settings, &[]);
-        let known = ledger.anchors(&context.shared.install)?;
         let mut homes = Self::default();
         for provider in PROVIDERS {
             let tool = provider.id().to_owned();
@@ -83,9 +79,8 @@ impl Homes {
                 }
                 homes.current.push(anchor);
             }
-            let earlier: Vec<&ToolHome> = known()
-                .filter(|old| old.path.exists() && !paths.contains(&real_path(&old.path)))
-                .collect();
+            let is_left = |path: &Path| path.exists() && !paths.contains(&real_path(path));
+            let earlier: Vec<&ToolHome> = known().filter(|old| is_left(&old.path)).collect();
             let is_inside_another = |inner: &ToolHome| {
                 let mut outer = earlier.iter().filter(|old| !old.named && old.path != inner.path);
                 outer.any(|old| inner.path.starts_with(&old.path))
@@ -97,16 +92,15 @@ impl Homes {
                 let (new, old) = (new.unwrap_or(&home).display(), fresh.join(" and "));
                 let message = format!("now reads {new}; the copies in {old} stay there");
                 homes.notices.push(Notice::new(message).in_tool(&tool));
-                homes
-                    .news
-                    .extend(earlier.iter().map(|&old| ToolHome { named: true, ..old.clone() }));
+                let named = earlier.iter().map(|&old| ToolHome { named: true, ..old.clone() });
+                homes.news.extend(named);
             }
             if !earlier.is_empty() && !installed {
                 homes.elsewhere.push(tool);
             }
             homes.earlier.extend(earlier.into_iter().cloned());
         }
-        Ok(homes)
+        homes
     }
 
     /// Whether a record that nothing claims belongs to an earlier home.

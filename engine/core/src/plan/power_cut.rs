@@ -3,7 +3,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use teamai_base::Result;
-use teamai_plans::{Fingerprint, Found};
+use teamai_plans::Fingerprint;
 
 use super::step::Step;
 use crate::ledger::{Ledger, Logged, OwnerId};
@@ -14,9 +14,7 @@ const A_WHILE: Duration = Duration::from_secs(60);
 /// Whether the step's file is empty because a power cut came before its text reached the disk:
 /// a run wrote text there, and nothing has touched the file since that run.
 pub(crate) fn lost_its_text(ledger: &Ledger, own: &[OwnerId], step: &Step) -> Result<bool> {
-    let (Found::Content(found), None) = (step.observed.found, &step.place.entry) else {
-        return Ok(false);
-    };
+    let (Some(found), None) = (step.found(), &step.place.entry) else { return Ok(false) };
     let empty = Fingerprint::of_file(b"");
     if found != empty.executable(false) && found != empty.executable(true) {
         return Ok(false);

@@ -111,10 +111,7 @@ impl Request {
 
     /// Whether the member agrees, with this request, to what only their checkout has. Joining is a
     /// yes to the team, and so to the checkout only where nothing else is known of the team.
-    pub(crate) fn overrules(&self, baseline: &crate::install::Baseline<'_>) -> bool {
-        match self.joining {
-            true => !baseline.is_default_branch(),
-            false => self.approves() && !self.automatic,
-        }
+    pub(crate) fn overrules(&self, base: &crate::install::Baseline<'_>) -> bool {
+        if self.joining { !base.is_default_branch() } else { self.approves() && !self.automatic }
     }
 }

@@ -96,6 +96,11 @@ impl Step {
         Support::of(self.resource()) == Some(support)
     }
 
+    /// What the place holds, if that is content.
+    pub(crate) fn found(&self) -> Option<Fingerprint> {
+        if let Found::Content(found) = self.observed.found { Some(found) } else { None }
+    }
+
     /// Whether the place holds what this record says.
     pub(crate) fn finds(&self, record: &Record) -> bool {
         self.observed.found == Found::Content(record.fingerprint)

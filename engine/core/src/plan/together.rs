@@ -1,11 +1,12 @@
 //! Rules that span several places: a skill is one unit, a removal can make room, a file is
 //! edited whole or not at all, and a hook keeps its script.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::Map;
+use teamai_base::lists::grouped;
 use teamai_base::{Result, file_problem};
 use teamai_documents::{Edit, Marks, edit, edit_in_place};
 use teamai_plans::{Action, Content, Found, Notice, Reason};
@@ -126,15 +127,11 @@ fn drop_old_files(steps: &mut [Step]) {
     let spared = |step: &Step| {
         step.decision == Some((Action::Forget, Reason::MembersFirst)) && step.kind() == Kind::Skill
     };
-    let mut units: HashMap<_, bool> =
-        steps.iter().filter(|step| spared(step)).map(|step| (unit(step), false)).collect();
-    if units.is_empty() {
+    if !steps.iter().any(spared) {
         return;
     }
-    for step in steps.iter().filter(|step| step.want.is_some()) {
-        units.entry(unit(step)).and_modify(|delivered| *delivered = true);
-    }
-    for step in steps.iter_mut().filter(|step| spared(step) && units[&unit(step)]) {
+    let wanted: HashSet<_> = steps.iter().filter(|step| step.want.is_some()).map(unit).collect();
+    for step in steps.iter_mut().filter(|step| spared(step) && wanted.contains(&unit(step))) {
         step.decision = Some((Action::Delete, Reason::TeamChanged));
     }
 }
@@ -143,11 +140,8 @@ fn drop_old_files(steps: &mut [Step]) {
 fn keep_skills_whole(steps: &mut [Step]) {
     let active = steps.iter().filter(|step| step.decision.is_some() && step.kind() == Kind::Skill);
     let names: HashSet<Address> = active.map(|step| step.resource().clone()).collect();
-    let mut units: HashMap<_, Vec<&mut Step>> = HashMap::new();
-    for step in steps.iter_mut().filter(|step| names.contains(step.resource())) {
-        units.entry(unit(step)).or_default().push(step);
-    }
-    for files in units.into_values() {
+    let named = steps.iter_mut().filter(|step| names.contains(step.resource()));
+    for files in grouped(named.map(|step| (unit(step), step))).into_values() {
         let is_wanted = files.iter().any(|step| step.want.is_some());
         if is_wanted { delivered(files) } else { withdrawn(files) }
     }
@@ -161,10 +155,8 @@ fn delivered(files: Vec<&mut Step>) {
     if files.iter().any(blocks) {
         let moves =
             |step: &Step| step.decision.is_some() && (step.writes() || step.after != step.before);
-        return files
-            .into_iter()
-            .filter(|it| !blocks(it) && moves(it))
-            .for_each(|it| it.stay(None));
+        let moving = files.into_iter().filter(|step| !blocks(step) && moves(step));
+        return moving.for_each(|step| step.stay(None));
     }
     let existed = files.iter().any(|step| step.observed.found != Found::Nothing);
     let members_first = was_the_members(&files);
@@ -252,13 +244,9 @@ fn empties(folder: &Path, files: &HashSet<PathBuf>, ledger: &Ledger) -> Result<b
 /// Holds each write that could not be carried out, so that the plan promises only what apply can
 /// do. Documents are edited here, in memory, exactly as they will be.
 fn rehearse(steps: &mut [Step], ledger: &Ledger, observer: &mut Observer) -> Result<()> {
-    let mut files: BTreeMap<PathBuf, Vec<&mut Step>> = BTreeMap::new();
-    for step in steps.iter_mut().filter(|step| {
-        step.writes() && (step.place.entry.is_some() || step.observed.found != Found::Nothing)
-    }) {
-        files.entry(step.place.path.clone()).or_default().push(step);
-    }
-    for (path, steps) in files {
+    let is_new = |step: &Step| step.place.entry.is_none() && step.observed.found == Found::Nothing;
+    let writing = steps.iter_mut().filter(|step| step.writes() && !is_new(step));
+    for (path, steps) in grouped(writing.map(|step| (step.place.path.clone(), step))) {
         let insists =
             |it: &&mut Step| matches!(it.decision, Some((_, Reason::Enforced | Reason::Replaced)));
         let is_read_only = || path.metadata().is_ok_and(|file| file.permissions().readonly());

@@ -3,10 +3,10 @@
 use std::cell::LazyCell;
 
 use teamai_base::Result;
-use teamai_plans::{Action, Content, Fingerprint, Found, Reason};
+use teamai_plans::{Action, Content, Fingerprint, Reason};
 use teamai_schemas::Kind;
 
-use super::context::PlanContext;
+use super::judge::Judge;
 use super::observe::{bytes_value, current_bytes, value_bytes, value_fingerprint};
 use super::step::Step;
 use crate::ledger::{Ledger, Masked, Owner, Record, Stored, TextRef};
@@ -14,15 +14,11 @@ use crate::repo::would_commit;
 
 /// Amends the steps that would leave a value behind: in an entry that teamai stops tracking, in a
 /// file that git would take, or after the member has taken it back.
-pub(crate) fn take_out_values(
-    context: &PlanContext<'_>,
-    ledger: &Ledger,
-    steps: &mut [Step],
-) -> Result<()> {
-    let stored = LazyCell::new(|| Stored::read(context.machine));
+pub(crate) fn take_out_values(judge: &Judge<'_>, steps: &mut [Step]) -> Result<()> {
+    let stored = LazyCell::new(|| Stored::read(judge.context.machine));
     for step in steps {
         let stays = step.before.as_ref().is_some_and(Record::holds_secret)
-            && matches!(step.observed.found, Found::Content(_))
+            && step.found().is_some()
             && !step.writes()
             && !step.is_settled()
             && step.place.path.metadata().is_ok_and(|file| !file.permissions().readonly());
@@ -30,7 +26,7 @@ pub(crate) fn take_out_values(
         if !stays || (step.after.is_none() && !is_left) {
             continue;
         }
-        let delivered = delivered(ledger, step)?.filter(|_| is_as_delivered(step));
+        let delivered = delivered(judge.texts.ledger, step)?.filter(|_| is_as_delivered(step));
         let is_taken_back = delivered.as_ref().is_some_and(|masked| {
             let now = masked.fill(|name| stored.get(name)).map(|it| Fingerprint::of_bytes(&it));
             !masked.names().any(|name| stored.is_out_of_reach(name))

@@ -222,11 +222,7 @@ impl AgentResources {
             }
         }
         if own {
-            self.add_settings(
-                &Values::of(machine, &install.remote)?,
-                &selection,
-                &desired.delivery,
-            );
+            self.add_own(&Values::of(machine, &install.remote)?, &selection, &desired.delivery);
             let mut catalog = Catalog::new(machine, &selection);
             // A profile on loopback needs no key, so that alone would not keep prompts from it.
             catalog.team.retain(|it| {
@@ -238,12 +234,7 @@ impl AgentResources {
     }
 
     /// Takes what only the governing install gives: instructions, aliases, values and servers.
-    fn add_settings(
-        &mut self,
-        values: &Values,
-        selection: &Selection<'_>,
-        delivery: &Delivery<'_>,
-    ) {
+    fn add_own(&mut self, values: &Values, selection: &Selection<'_>, delivery: &Delivery<'_>) {
         self.instructions = delivery.instructions.iter().map(|(_, text)| text.clone()).collect();
         let models = &delivery.models;
         let known = models.known.iter().copied().chain(["strong", "fast"]);

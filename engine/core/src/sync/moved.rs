@@ -8,7 +8,7 @@ use serde_json::json;
 use teamai_base::{Error, Machine, Result, Workspace, disk, real_path};
 
 use crate::install::Config;
-use crate::ledger::{LedgerWriter, Owner, Record};
+use crate::ledger::{LedgerWriter, Owner};
 use crate::plan::{Receipt, rebase};
 
 /// Gives a moved project its data folder and its records, so that it still owns what it received.
@@ -34,17 +34,11 @@ pub fn follow_project(machine: &Machine, project: &Workspace) -> Result<()> {
             for (mut place, mut record, _) in ledger.records(&[was.id])? {
                 let root = Arc::from(moved(&record.root));
                 rebase(&mut place, &mut record.root, &root);
-                ledger.put_record(
-                    &place,
-                    None,
-                    Some(&Record { owner: owner.id, ..record }),
-                    None,
-                )?;
+                record.owner = owner.id;
+                ledger.put_record(&place, None, Some(&record), None)?;
             }
-            let _ = fs::rename(
-                Receipt::path(&project.data, &was),
-                Receipt::path(&project.data, &owner),
-            );
+            let receipt = |owner| Receipt::path(&project.data, owner);
+            let _ = fs::rename(receipt(&was), receipt(&owner));
             ledger.put_owner(&Owner { applied: was.applied, undone: was.undone, ..owner })?;
         }
         moves.iter().try_for_each(|(from, to)| ledger.follow_move(from, to))?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use teamai_plans::{Action, Change, Fingerprint, Found, Plan, Reason, Summary, Target};
+use teamai_plans::{Action, Change, Fingerprint, Plan, Reason, Summary, Target};
 use teamai_schemas::{Address, Problem};
 
 use super::pull::target;
@@ -70,8 +70,8 @@ impl PreparedPlan {
         plan.approvals.extend(more.approvals);
         plan.notices.extend(more.notices.into_iter().filter(|notice| notice.resource.is_some()));
         let known: HashSet<String> = plan.problems.iter().map(Problem::to_string).collect();
-        plan.problems
-            .extend(more.problems.into_iter().filter(|it| !known.contains(&it.to_string())));
+        let is_new = |problem: &Problem| !known.contains(&problem.to_string());
+        plan.problems.extend(more.problems.into_iter().filter(is_new));
         self.parts.extend(user.parts);
         (plan.summary, plan.digest) = (Summary::of(&plan.changes), digest(&self.parts));
     }
@@ -111,12 +111,10 @@ fn digest(parts: &[PlanPart]) -> Fingerprint {
     let mut hasher = blake3::Hasher::new();
     let acting = |step: &&Step| !matches!(step.action(), None | Some(Action::Keep | Action::Hold));
     for step in parts.iter().flat_map(|part| &part.steps).filter(acting) {
-        let found =
-            if let Found::Content(found) = step.observed.found { Some(found) } else { None };
         hasher.update(step.place.path.as_os_str().as_encoded_bytes());
         hasher.update(step.place.entry_name().unwrap_or_default().as_bytes());
         hasher.update(&[0, step.action().map_or(0, |action| action as u8)]);
-        for state in [found, step.now] {
+        for state in [step.found(), step.now] {
             hasher.update(&state.map_or([0; 32], |fingerprint| fingerprint.0));
         }
     }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use teamai_base::words::suggestion;
 use teamai_base::{Error, Machine, Result};
 use teamai_plans::Target;
-use teamai_schemas::{Address, Settings, did_you_mean};
+use teamai_schemas::Settings;
 
 use super::Planner;
 use super::prepared::PreparedPlan;
@@ -38,10 +39,8 @@ impl Planner<'_> {
                 || prepared.parts.iter().flat_map(|part| &part.steps).filter_map(Step::desired);
             if !steps().any(|record| record.resource == *address) {
                 let names = BTreeSet::from_iter(steps().map(|record| record.resource.to_string()));
-                let help = match did_you_mean(&address.to_string(), names.iter().map(|it| &**it)) {
-                    Some(name) => format!("Did you mean `{name}`?"),
-                    None => format!("`teamai why {address}` says more."),
-                };
+                let near = suggestion(&address.to_string(), names.iter().map(String::as_str));
+                let help = near.unwrap_or_else(|| format!("`teamai why {address}` says more."));
                 let message =
                     format!("{address} is not delivered here, so there is nothing to replace");
                 return Err(Error::failed(message, help));
@@ -50,26 +49,6 @@ impl Planner<'_> {
         prepared.plan.notices.extend_from_slice(self.notices);
         prepared.bind_approvals();
         self.add_effects(&mut prepared, request).map(|()| prepared)
-    }
-
-    /// The steps that leave `resources` where the other tools should have them, once `leaving` are
-    /// no longer served. `None` if the applied commit cannot say.
-    pub(super) fn without_tools(
-        &self,
-        leaving: &[String],
-        resources: &BTreeSet<Address>,
-        applied: &str,
-    ) -> Option<Vec<Step>> {
-        let mut install = self.install.clone();
-        install.config.disabled_agents.extend_from_slice(leaving);
-        let request =
-            Request { commit: Some(applied.to_owned()), automatic: true, ..Request::default() };
-        let mut steps = self.plan_scope(&install, &request, None).ok()?.parts.pop()?.steps;
-        steps.retain(|step| {
-            let tools = [step.before.as_ref(), step.desired()].map(|r| r.map(|r| &r.tools));
-            resources.contains(step.resource()) && tools[0] != tools[1]
-        });
-        (!steps.iter().any(Step::is_held)).then_some(steps)
     }
 }
 

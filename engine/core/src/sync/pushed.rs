@@ -8,7 +8,7 @@ use git2::{ObjectType, Oid};
 use serde::{Deserialize, Serialize};
 use teamai_base::state::read_optional;
 use teamai_base::{Error, Result, disk};
-use teamai_plans::{Fingerprint, Found, Place};
+use teamai_plans::{Fingerprint, Place};
 use teamai_schemas::Address;
 
 use crate::install::Install;
@@ -98,16 +98,12 @@ pub(crate) fn recognise(install: &Install, store: &Store, head: &str, steps: &mu
     });
     let mut taken: BTreeMap<Address, bool> = BTreeMap::new();
     for step in steps {
-        let (Found::Content(found), Some(want)) = (step.observed.found, step.desired()) else {
-            continue;
-        };
+        let (Some(found), Some(want)) = (step.found(), step.desired()) else { continue };
+        let is_here = |copy: &Given| copy.place == step.place && copy.fingerprint == found;
         let is_known = step.finds(want) || step.before.as_ref().is_some_and(|it| step.finds(it));
         if !is_known
             && let Some(push) = pushes.as_ref().and_then(|all| all.pushes.get(&want.resource))
-            && push
-                .copies
-                .iter()
-                .any(|copy| (&copy.place, copy.fingerprint) == (&step.place, found))
+            && push.copies.iter().any(is_here)
             && *taken.entry(want.resource.clone()).or_insert_with(|| push.was_taken(store, head))
         {
             let record =

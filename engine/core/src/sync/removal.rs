@@ -134,7 +134,7 @@ impl Planner<'_> {
         let moving: HashSet<_> = moves.iter().map(|step| &step.place).collect();
         steps.retain(|step| !moving.contains(&step.place));
         steps.extend(moves);
-        withdraw::take_out_values(context, self.ledger, &mut steps)?;
+        withdraw::take_out_values(&judge, &mut steps)?;
         let listed = exclusions.iter().any(|(place, ..)| !guard::is_guard(place));
         steps.extend(exclude::plan(&judge, &steps, exclusions, listed, &mut observer)?);
         for step in &mut steps {
@@ -161,8 +161,18 @@ impl Planner<'_> {
         });
         let mut resources: BTreeSet<_> = shared.map(|record| record.resource.clone()).collect();
         resources.insert(Support::SharedHome.address());
-        let applied = context.local.applied.as_deref().filter(|_| !context.local.undone);
-        applied.and_then(|it| self.without_tools(leaving, &resources, it)).unwrap_or_default()
+        let mut install = self.install.clone();
+        install.config.disabled_agents.extend_from_slice(leaving);
+        let applied = context.local.applied.clone().filter(|_| !context.local.undone);
+        let request = Request { commit: applied, automatic: true, ..Request::default() };
+        let delivery = request.commit.is_some().then(|| self.plan_scope(&install, &request, None));
+        let Some(Ok(mut prepared)) = delivery else { return Vec::new() };
+        let mut moves = prepared.parts.pop().unwrap_or_default().steps;
+        moves.retain(|step| {
+            let tools = [step.before.as_ref(), step.desired()].map(|r| r.map(|r| &r.tools));
+            resources.contains(step.resource()) && tools[0] != tools[1]
+        });
+        if moves.iter().any(Step::is_held) { Vec::new() } else { moves }
     }
 
     /// After the ledger was lost, what a delivery would recognise as teamai's.
@@ -178,16 +188,17 @@ impl Planner<'_> {
         let rebuilds = prepared.parts.first().is_some_and(|part| part.rebuilds);
         let steps = prepared.parts.into_iter().take(1).flat_map(|part| part.steps);
         let recognised = steps.filter_map(|step| {
-            let record = match (step.decision, step.observed.found) {
-                (
-                    Some((_, Reason::AlreadyThere | Reason::EarlierVersion)),
-                    Found::Content(found),
-                ) => Record { fingerprint: found, ..step.after? },
+            let record = match (step.decision, step.found()) {
+                (Some((_, Reason::AlreadyThere | Reason::EarlierVersion)), Some(found)) => {
+                    Record { fingerprint: found, ..step.after? }
+                }
                 (Some((Action::Delete, _)), _) => step.before?,
                 // A delivery would hold it, because its source is broken.
                 (None, _) if step.inferred => step.before?,
                 // It may hold something of teamai's, so the removal cannot be called complete.
-                (Some(_), Found::Unreadable) if rebuilds => step.want?.0,
+                (Some(_), _) if rebuilds && step.observed.found == Found::Unreadable => {
+                    step.want?.0
+                }
                 _ => return None,
             };
             let ours =

@@ -90,7 +90,7 @@ impl Planner<'_> {
             Takeover::survey(context, store, revision, &records, &covered, &desired.holds)?;
         let (mut wants, gateways) = inputs.claims(&selection, &records, &mut desired)?;
 
-        let homes = Homes::new(context, ledger, settings)?;
+        let homes = Homes::new(context, settings, &ledger.anchors(&context.shared.install)?);
         let excluded = Support::GitExclude.address();
         let exclusions = records.extract_if(.., |(_, r, _)| r.resource == excluded).collect();
         let mut observer = Observer::default();
@@ -283,7 +283,7 @@ impl Inputs<'_> {
         together::constrain(steps, self.ledger, observer)?;
         takeover.constrain(steps);
         together::constrain_delivery(steps, self.ledger)?;
-        withdraw::take_out_values(context, self.ledger, steps)?;
+        withdraw::take_out_values(&self.judge, steps)?;
         if !holds.kinds.contains_key(&Kind::Builtin) {
             let wanted = context.git_exclude(settings);
             steps.extend(exclude::plan(&self.judge, steps, exclusions, wanted, observer)?);

@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 
-use teamai_base::{Error, Result};
+use teamai_base::{Error, Result, lists};
 use teamai_plans::{Action, Content, Fingerprint, Found, Notice, Reason};
 use teamai_providers::Files;
 use teamai_schemas::Kind;
@@ -43,10 +43,8 @@ impl Planner<'_> {
         observe(&mut steps, &mut observer);
         super::takeover::free_the_link(context, &mut steps);
         displace::overlook_choices(&mut steps);
-        let mut own = context.owner_ids();
-        own.extend(steps.iter().map(|step| step.subject().owner));
-        own.sort_unstable();
-        own.dedup();
+        let owners = steps.iter().map(|step| step.subject().owner);
+        let own = lists::distinct(context.owner_ids().into_iter().chain(owners));
         let texts = Texts { ledger: self.ledger, blobs: None };
         let judge = Judge { context, texts, own: &own, tracked: &|path| context.tracked(path) };
         for (step, _) in steps.iter_mut().zip(&logged).filter(|(_, it)| it.write.is_some()) {

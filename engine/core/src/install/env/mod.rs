@@ -40,10 +40,8 @@ impl Values {
 
     /// Where [`Self::secret`] would find a value. It does not open the keychain.
     pub fn origin(&self, key: &str) -> Option<ValueOrigin> {
-        let stored = self
-            .own(key)
-            .map(ValueOrigin::Team)
-            .or_else(|| self.global.usable(key).map(ValueOrigin::Global));
+        let team = self.own(key).map(ValueOrigin::Team);
+        let stored = team.or_else(|| self.global.usable(key).map(ValueOrigin::Global));
         stored.or_else(|| Loaded::of(&self.machine).own(key).map(|_| ValueOrigin::Environment))
     }
 

@@ -3,7 +3,7 @@
 //! Until the member agrees, the default branch's version stands in, and what that lacks is held.
 //! The default branch is read only when the checkout differs from what was last let through.
 
-use std::cell::OnceCell;
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use teamai_schemas::{Address, Body, Kind, Resource, Team};
@@ -107,23 +107,20 @@ impl<'a> Consent<'a> {
         let own = powers(selection);
         let mut addresses: BTreeSet<Address> = own.keys().copied().cloned().collect();
         addresses.extend(self.approved.with(LAST).filter(|it| tighten::may_guard(it)).cloned());
-        let base = OnceCell::new();
-        let base = || {
-            base.get_or_init(|| {
-                let team = &baseline.revision()?.team;
-                let selection = self.install.select(self.context.machine, &Graph::new(team), team);
-                Some((team, powers(&selection), Vec::from_iter(selection.delivered())))
-            })
-            .as_ref()
-        };
+        let (install, machine) = (self.install, self.context.machine);
+        let base = LazyCell::new(|| {
+            let team = &baseline.revision()?.team;
+            let selection = install.select(machine, &Graph::new(team), team);
+            Some((team, powers(&selection), Vec::from_iter(selection.delivered())))
+        });
         // A guard that never came here is news of the default branch, which a merge will bring.
-        if let Some((_, powers, _)) = self.is_first.then(base).flatten() {
+        if let Some((_, powers, _)) = self.is_first.then(|| base.as_ref()).flatten() {
             addresses.extend(powers.keys().copied().filter(|it| tighten::may_guard(it)).cloned());
         }
         let version = |address: &Address| own.get(address).map_or(ABSENT, |it| it.0.as_str());
         let (known, new): (Vec<_>, Vec<_>) =
             addresses.into_iter().partition(|it| is_known(&self.approved, it, version(it)));
-        let base = if new.is_empty() { None } else { base() };
+        let base = if new.is_empty() { None } else { base.as_ref() };
         known.iter().for_each(|address| self.approved.set(address, LAST, version(address)));
 
         let broken = crate::graph::unreadable(selection, &|_| true);

@@ -27,6 +27,7 @@ impl Consent<'_> {
         desired: &mut DesiredState<'_>,
     ) {
         let (context, mut waiting) = (self.context, Vec::new());
+        let approves = |it: &Request| it.joining || matches!(it.filter, PlanFilter::Waiting(_));
         for it in uses_at(context, selection) {
             let (address, before) = (&it.resource, self.approved.get(&it.resource, &it.topic));
             if before == Some(&it.place) {
@@ -34,18 +35,13 @@ impl Consent<'_> {
             }
             let is_given = before.is_none()
                 && self.request.is_some_and(|r| r.given.as_ref() == Some(&it.topic));
-            let is_approving = |request: &Request| {
-                request.joining || matches!(request.filter, PlanFilter::Waiting(_))
-            };
             let agrees = self.agrees(address) || is_given;
             // Whether a value would move as things are.
             let (agrees, moves) = match desired.holds.of(address) {
                 None => (agrees, is_at_stake(context, desired, &it)),
                 Some(Reason::NeedsApproval) => (false, is_at_stake(context, desired, &it)),
                 Some(Reason::Unavailable) => (agrees, false),
-                Some(Reason::AutoApplyOff) => {
-                    (agrees && self.request.is_some_and(is_approving), false)
-                }
+                Some(Reason::AutoApplyOff) => (agrees && self.request.is_some_and(approves), false),
                 Some(_) => continue,
             };
             // A server's host is worth a line before the member has the value, too.
@@ -71,10 +67,8 @@ fn is_at_stake(context: &PlanContext<'_>, desired: &DesiredState<'_>, it: &Use) 
         Kind::Mcp => desired.delivery.servers.iter().any(|(address, _)| *address == it.resource),
         // A value that was stored for this team is meant for its commands.
         Kind::Secret => context.values().is_none_or(|values| {
-            matches!(
-                values.origin(&it.topic),
-                Some(ValueOrigin::Global(_) | ValueOrigin::Environment)
-            )
+            let origin = values.origin(&it.topic);
+            matches!(origin, Some(ValueOrigin::Global(_) | ValueOrigin::Environment))
         }),
         _ => true,
     }

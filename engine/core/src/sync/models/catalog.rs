@@ -4,11 +4,11 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
-use teamai_base::{Error, Machine, Result, disk, file_problem, io_help};
+use teamai_base::{Error, Machine, Result, disk, file_problem, io_help, state, words};
 use teamai_documents::{Edit, Entry, Format, Marks, Select};
 use teamai_providers::gateways::Gateway;
 use teamai_schemas::{
-    About, Address, Body, Kind, Problem, Profile, Resource, did_you_mean, read_member_profiles,
+    About, Address, Body, Kind, Problem, Profile, Resource, read_member_profiles,
 };
 
 use super::switched::Switched;
@@ -44,13 +44,6 @@ fn own_file(machine: &Machine) -> PathBuf {
     machine.data().join("models").join("models.yaml")
 }
 
-fn own_bytes(machine: &Machine) -> std::io::Result<Option<Vec<u8>>> {
-    match std::fs::read(own_file(machine)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => read.map(Some),
-    }
-}
-
 impl Catalog {
     /// What a profile's key is called among the member's secrets. No variable has such a name, so
     /// no server or shell can ask for it.
@@ -60,9 +53,11 @@ impl Catalog {
 
     pub fn new(machine: &Machine, selection: &Selection<'_>) -> Self {
         let path = own_file(machine);
-        let (own, problems) = match own_bytes(machine) {
-            Ok(bytes) => read_member_profiles(&path.to_string_lossy(), &bytes.unwrap_or_default()),
-            Err(it) => (Vec::new(), vec![*file_problem(&path, it.to_string(), io_help(&it))]),
+        let (own, problems) = match std::fs::read(&path) {
+            Err(it) if it.kind() != ErrorKind::NotFound => {
+                (Vec::new(), vec![*file_problem(&path, it.to_string(), io_help(&it))])
+            }
+            read => read_member_profiles(&path.to_string_lossy(), &read.unwrap_or_default()),
         };
         let team = selection.delivered().filter(|resource| {
             let address = &resource.address;
@@ -93,10 +88,9 @@ impl Catalog {
     pub fn get(&self, id: &str) -> Result<&Profile> {
         let found = self.profiles().find(|(own, _)| *own == id);
         found.map(|(_, profile)| profile).ok_or_else(|| {
-            let help = did_you_mean(id, self.profiles().map(|(id, _)| id)).map_or_else(
-                || format!("See `teamai models list` and `teamai why model.{id}`."),
-                |meant| format!("Did you mean `{meant}`?"),
-            );
+            let other = || format!("See `teamai models list` and `teamai why model.{id}`.");
+            let help =
+                words::suggestion(id, self.profiles().map(|(id, _)| id)).unwrap_or_else(other);
             Error::failed(format!("you have no usable model profile `{id}`"), help)
         })
     }
@@ -157,7 +151,7 @@ impl Catalog {
     ) -> Result<()> {
         let _lock = disk::lock(&machine.data().join("lock"), || {})?;
         let path = own_file(machine);
-        let bytes = own_bytes(machine).map_err(Error::io("read", &path))?;
+        let bytes = state::read_bytes(&path)?;
         let select = Select::Field { key: "id".to_owned(), value: id.to_owned() };
         let entry =
             Entry::Item { array: vec!["profiles".to_owned()], group: None, select, front: false };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use teamai_base::{Result, disk};
+use teamai_base::{Result, disk, lists};
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::folders;
 use teamai_schemas::{Address, BlobId, Blobs, Body, FileMode, Kind, Resource, Team, TreeFile};
@@ -199,26 +199,20 @@ fn versions(store: &Store, commits: &[String], copies: &[Candidate]) -> Versions
     };
     let (mut memo, mut seen) = (TreeMemo::default(), HashSet::new());
     let mut versions: Versions = HashMap::new();
-    for commit in commits.iter().filter(|_| !open.is_empty()) {
-        for file in store.some_files(commit, &keep, Some(&mut memo)).unwrap_or_default() {
-            if seen.insert((file.path.clone(), file.id)) {
-                for key in team_keys(&file.path) {
-                    versions.entry(key).or_default().insert(file.id);
-                }
-            }
+    let list = |commit: &String| store.some_files(commit, &keep, Some(&mut memo));
+    let files = commits.iter().filter(|_| !open.is_empty()).flat_map(list).flatten();
+    for file in files.filter(|file| seen.insert((file.path.clone(), file.id))) {
+        for key in team_keys(&file.path) {
+            versions.entry(key).or_default().insert(file.id);
         }
     }
     versions
 }
 
-fn versions_at(store: &Store, commit: &str) -> HashMap<Key, Vec<TreeFile>> {
-    let mut versions: HashMap<Key, Vec<TreeFile>> = HashMap::new();
-    for file in store.some_files(commit, &may_hold_copies, None).unwrap_or_default() {
-        for key in team_keys(&file.path) {
-            versions.entry(key).or_default().push(file.clone());
-        }
-    }
-    versions
+fn versions_at(store: &Store, commit: &str) -> BTreeMap<Key, Vec<TreeFile>> {
+    let files = store.some_files(commit, &may_hold_copies, None).unwrap_or_default();
+    let keyed = |file: TreeFile| team_keys(&file.path).into_iter().zip(std::iter::repeat(file));
+    lists::grouped(files.into_iter().flat_map(keyed))
 }
 
 fn recognise(copies: &mut [Candidate], versions: &Versions, blobs: &dyn Blobs) {

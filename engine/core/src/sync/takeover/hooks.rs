@@ -78,9 +78,8 @@ fn handlers<'a>(tool: &Tool, file: &'a Value) -> Vec<Handler<'a>> {
             for handler in inside {
                 let argument = handler["args"].as_array().and_then(|words| words.last());
                 let fields = [argument, handler.get("command"), handler.get("bash")];
-                let Some(command) = fields.into_iter().flatten().find_map(Value::as_str) else {
-                    continue;
-                };
+                let command = fields.into_iter().flatten().find_map(Value::as_str);
+                let Some(command) = command else { continue };
                 // With its group, so that an undo brings the matcher back.
                 let entry = Entry::Item {
                     array: array.clone(),

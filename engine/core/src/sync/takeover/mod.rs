@@ -24,7 +24,9 @@ use self::places::{Base, TOOLS, Tool};
 use crate::graph::Blocked;
 use crate::install::Install;
 use crate::ledger::{Ledger, Owner, Record, Records, TextRef};
-use crate::plan::{Observer, PlanContext, SharedBytes, Step, entry_value, found_value, read_file};
+use crate::plan::{
+    Observer, PlanContext, SharedBytes, Step, entry_value, read_file, value_fingerprint,
+};
 use crate::repo::{Git, Revision, Store};
 
 /// The source of a record of the npm release's. Its place may hold a secret, so no diff may show it.
@@ -346,10 +348,9 @@ impl Leftover {
     fn fingerprint(&self, subject: &Record) -> Fingerprint {
         match &self.holds {
             Holding::File(found) => *found,
-            Holding::Entry(value, _) => match found_value(Some(value), subject) {
-                Found::Content(found) => found,
-                _ => Record::UNKNOWN,
-            },
+            Holding::Entry(value, _) => {
+                value_fingerprint(value, subject.resource.kind(), &subject.tools)
+            }
         }
     }
 

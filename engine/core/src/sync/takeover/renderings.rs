@@ -171,15 +171,11 @@ fn agent(tool: &str, path: &str, copy: &str, team: &str) -> Option<bool> {
 }
 
 fn copilot_tools(tools: &Value) -> Value {
-    let mut names: Vec<String> = Vec::new();
-    for tool in list(tools) {
+    let name = |tool: String| {
         let lower = tool.to_lowercase();
         let mut groups = COPILOT_TOOLS.iter();
         let group = groups.find(|(name, more)| *name == lower || more.contains(&lower.as_str()));
-        let name = group.map_or(tool, |(name, _)| (*name).to_owned());
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    json!(names)
+        group.map_or(tool, |(name, _)| (*name).to_owned())
+    };
+    json!(teamai_base::lists::distinct(list(tools).into_iter().map(name)))
 }

@@ -54,10 +54,8 @@ impl Survey<'_> {
             let path = tool.servers(self.base).filter(|_| !records.is_empty());
             let Some(file) = path.and_then(|path| self.document(&path, format)) else { continue };
             for record in records {
-                let Some((name, hash)) = record["name"].as_str().zip(record["hash"].as_str())
-                else {
-                    continue;
-                };
+                let Some(name) = record["name"].as_str() else { continue };
+                let Some(hash) = record["hash"].as_str() else { continue };
                 let spellings = spellings(format, name, &file.value[map][name]);
                 let same = spellings.iter().any(|value| sha1(&value.to_string())[..16] == *hash);
                 let state = if same { State::AsWritten } else { State::Edited };

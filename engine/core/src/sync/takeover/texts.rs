@@ -85,9 +85,8 @@ impl Survey<'_> {
         let folder = config.with_file_name("").join(glob).with_file_name("");
         let had_rules =
             self.found.values().any(|old| *old.root == *teamai_base::real_path(&folder));
-        let Some(file) = had_rules.then(|| self.document(config, Format::Jsonc)).flatten() else {
-            return;
-        };
+        let file = had_rules.then(|| self.document(config, Format::Jsonc));
+        let Some(Some(file)) = file else { return };
         let (array, select) = (vec!["instructions".to_owned()], Select::Equals(glob.to_owned()));
         let entry = Entry::Item { array, group: None, select, front: false };
         self.entry(&file, entry, own_address(), Some("opencode"), State::AsWritten);
