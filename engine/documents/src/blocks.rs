@@ -75,9 +75,8 @@ fn last_values<'a>(edits: &[Edit<'a>]) -> Vec<Wanted<'a>> {
         edits.iter().enumerate().map(|(index, edit)| (edit.entry, index)).collect();
     let edits = edits.iter().enumerate().filter(|(index, edit)| last[edit.entry] == *index);
     let ended = |text| lines(text).flat_map(|line| [line, "\n"]).collect();
-    edits
-        .map(|(_, edit)| (name_of(edit.entry), edit.value.and_then(Value::as_str).map(ended)))
-        .collect()
+    let value = |edit: &Edit<'a>| edit.value.and_then(Value::as_str).map(ended);
+    edits.map(|(_, edit)| (name_of(edit.entry), value(edit))).collect()
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -107,10 +106,9 @@ struct Marker<'a> {
 
 impl Syntax {
     fn of(format: Format) -> Self {
-        if format == Format::Markdown {
-            Syntax { open: "<!-- [teamai", close: "] -->" }
-        } else {
-            Syntax { open: "# [teamai", close: "]" }
+        match format {
+            Format::Markdown => Syntax { open: "<!-- [teamai", close: "] -->" },
+            _ => Syntax { open: "# [teamai", close: "]" },
         }
     }
 

@@ -98,6 +98,12 @@ pub(crate) fn over_blank_above(text: &[u8], start: usize) -> usize {
     if matches!(&text[above..start], b"\n" | b"\r\n") { above } else { start }
 }
 
+/// Goes up from the line at `start` for as long as `passes` holds for the start of the line above.
+pub(crate) fn over_lines_above(text: &[u8], start: usize, passes: impl Fn(usize) -> bool) -> usize {
+    let above = |at: &usize| Some(line_start(text, at.checked_sub(1)?)).filter(|&it| passes(it));
+    std::iter::successors(Some(start), above).last().unwrap_or(start)
+}
+
 /// Moves an offset past a line ending that stands right at it, if there is one.
 pub(crate) fn over_newline(text: &[u8], offset: usize) -> usize {
     match text[offset..] {

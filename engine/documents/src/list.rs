@@ -181,15 +181,10 @@ impl<T> List<T> {
     /// Puts comments in front of a slot, out of reach of a change to it.
     pub(crate) fn hoist(&mut self, index: usize, comments: &[&str], newline: &str) {
         let lead = &mut self.slots[index].lead;
-        let indent = indent_after(lead).map(str::to_owned);
-        for comment in comments {
-            lead.push_str(comment);
-            if indent.is_some() || ends_in_line_comment(comment) {
-                lead.push_str(newline);
-                lead.push_str(indent.as_deref().unwrap_or_default());
-            } else {
-                lead.push(' ');
-            }
+        let line_break = indent_after(lead).map(|indent| format!("{newline}{indent}"));
+        for &comment in comments {
+            let inline = if ends_in_line_comment(comment) { newline } else { " " };
+            lead.extend([comment, line_break.as_deref().unwrap_or(inline)]);
         }
     }
 

@@ -3,20 +3,20 @@
 //! It shares no code with the editors, so that a fault in a splice cannot hide itself.
 
 use crate::tree::Edits;
-use crate::{Edit, Entry, Marks, Select};
+use crate::{Edit, Entry, Error, Marks, Result, Select};
 use serde_json::{Map, Value, json};
 
-/// Whether the edit did exactly what was asked.
-/// `before` and `after` are the document's meaning; `marks` are those from before the edit.
-pub(crate) fn holds(before: Value, mut after: Value, request: Edits<'_>, marks: &Marks) -> bool {
-    let mut expected = before;
+/// Fails unless the edit did exactly what was asked.
+/// `old` and `new` are the document's meaning; `marks` are those from before the edit.
+pub(crate) fn check(old: Value, mut new: Value, request: Edits<'_>, marks: &Marks) -> Result<()> {
+    let mut expected = old;
     if let Some(map) = expected.as_object_mut() {
         if request.sets_something() {
             for (key, value) in request.required {
                 map.entry(key).or_insert_with(|| value.clone());
             }
         } else {
-            map.retain(|key, _| !marks.required.contains_key(key) || after.get(key).is_some());
+            map.retain(|key, _| !marks.required.contains_key(key) || new.get(key).is_some());
         }
     }
     for edit in request.edits {
@@ -26,9 +26,10 @@ pub(crate) fn holds(before: Value, mut after: Value, request: Edits<'_>, marks: 
     let parents = request.edits.iter().map(|edit| edit.entry.container());
     for path in parents.chain(marks.containers.iter().map(Vec::as_slice)) {
         prune(&mut expected, path);
-        prune(&mut after, path);
+        prune(&mut new, path);
     }
-    expected == after || (is_empty(&expected) && is_empty(&after))
+    let holds = expected == new || (is_empty(&expected) && is_empty(&new));
+    if holds { Ok(()) } else { Err(Error::unverified()) }
 }
 
 fn apply(document: &mut Value, edit: &Edit<'_>) -> Option<()> {
@@ -61,35 +62,22 @@ fn apply(document: &mut Value, edit: &Edit<'_>) -> Option<()> {
 fn descend<'a>(document: &'a mut Value, path: &[String], create: bool) -> Option<&'a mut Value> {
     path.iter().try_fold(document, |value, key| {
         let map = value.as_object_mut()?;
-        if create {
-            Some(map.entry(key).or_insert_with(|| Map::new().into()))
-        } else {
-            map.get_mut(key)
-        }
+        if create { Some(map.entry(key).or_insert(json!({}))) } else { map.get_mut(key) }
     })
 }
 
 fn apply_item(array: &mut Vec<Value>, group: Option<&str>, select: &Select, value: Option<&Value>) {
+    let groups = |name| array.iter().filter_map(move |element| element.get(name)?.as_array());
     let first = match group {
-        Some(group) => array
-            .iter()
-            .filter_map(|element| element.get(group)?.as_array())
-            .flatten()
-            .find(|element| select.matches(element)),
+        Some(name) => groups(name).flatten().find(|element| select.matches(element)),
         None => array.iter().find(|element| select.matches(element)),
     };
     let Some(first) = first.cloned() else {
-        array.extend(value.map(|value| match group {
-            Some(group) => json!({ group: [value] }),
-            None => value.clone(),
-        }));
-        return;
+        let added = |value: &Value| group.map_or(value.clone(), |group| json!({ group: [value] }));
+        return array.extend(value.map(added));
     };
-    let change = |elements: &mut Vec<Value>| {
-        let old = std::mem::take(elements).into_iter();
-        elements
-            .extend(old.filter_map(|old| if old == first { value.cloned() } else { Some(old) }));
-    };
+    let changed = |old: Value| if old == first { value.cloned() } else { Some(old) };
+    let change = |all: &mut Vec<Value>| *all = all.drain(..).filter_map(changed).collect();
     let Some(group) = group else { return change(array) };
     array.retain_mut(|element| match element.get_mut(group) {
         Some(Value::Array(elements)) if !elements.is_empty() => {
@@ -124,7 +112,7 @@ mod tests {
         let entry = Entry::Key(vec!["servers".into(), "a".into()]);
         let edits = [Edit { entry: &entry, value: Some(&json!(1)) }];
         let request = Edits { format: crate::Format::Json, edits: &edits, required: &Map::new() };
-        holds(json!({"mine": [], "servers": {"b": 2}}), after, request, &Marks::default())
+        check(json!({"mine": [], "servers": {"b": 2}}), after, request, &Marks::default()).is_ok()
     }
 
     #[test]

@@ -25,11 +25,8 @@ pub(super) fn check(text: &str, request: Edits<'_>, as_json: &Error) -> Result<(
         return Ok(());
     }
     let message = "the file uses JSON5 syntax, and teamai edits it only while it is plain JSON";
-    Err(Error {
-        by_hand: true,
-        position: as_json.position,
-        ..Error::new(message, steps.join("\n"))
-    })
+    let error = Error::new(message, steps.join("\n"));
+    Err(Error { by_hand: true, position: as_json.position, ..error })
 }
 
 fn step(edit: &Edit<'_>, exists: bool) -> String {

@@ -22,13 +22,9 @@ pub(super) fn value(node: &ast::Value<'_>) -> Value {
 
 /// A number beyond the range of a float is kept as its text.
 fn number(text: &str) -> Value {
-    let hexadecimal =
-        text.contains(['x', 'X']).then(|| i64::from_str_radix(&text.replace(['x', 'X'], ""), 16));
-    if let Some(Ok(integer)) = hexadecimal {
-        return integer.into();
-    }
-    let integer =
-        text.parse::<i64>().map(Number::from).or_else(|_| text.parse::<u64>().map(Number::from));
+    let radix = if text.contains(['x', 'X']) { 16 } else { 10 };
+    let signed = i64::from_str_radix(&text.replace(['x', 'X'], ""), radix).map(Number::from);
+    let integer = signed.or_else(|_| text.parse::<u64>().map(Number::from));
     let number = integer.ok().or_else(|| Number::from_f64(text.parse().ok()?));
     number.map_or_else(|| text.into(), Value::Number)
 }

@@ -54,9 +54,7 @@ pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<
     let edited = buffer.finish(marks);
 
     let after = outline(request.format, &edited, &focus).ok_or_else(Error::unverified)?;
-    verify::holds(before, after, request, &old_marks)
-        .then_some(edited)
-        .ok_or_else(Error::unverified)
+    verify::check(before, after, request, &old_marks).map(|()| edited)
 }
 
 /// Edits a JSON5 document that is plain JSON, and keeps it so.

@@ -113,13 +113,9 @@ impl fmt::Display for Node<'_> {
 /// The index of a key. Readers disagree on which of two equal keys counts, so that is refused.
 pub(super) fn find(list: &List<Node<'_>>, key: &str, text: &str) -> Result<Option<usize>> {
     let mut found = list.slots.iter().enumerate().filter(|(_, slot)| slot.value.key == key);
-    match (found.next(), found.next()) {
-        (_, Some((_, second))) => {
-            let offset = second.value.offset.saturating_sub(second.head.len());
-            Err(Error::duplicate(key).at(text, offset))
-        }
-        (first, None) => Ok(first.map(|(index, _)| index)),
-    }
+    let first = found.next().map(|(index, _)| index);
+    let Some((_, second)) = found.next() else { return Ok(first) };
+    Err(Error::duplicate(key).at(text, second.value.offset.saturating_sub(second.head.len())))
 }
 
 /// Here and below, `outer` is the layout of the list around this one.

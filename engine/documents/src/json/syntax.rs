@@ -52,9 +52,7 @@ impl<'a> Source<'a> {
                 }
                 _ if format == Format::Json5 => {}
                 b'\'' => return refuse("JSON does not allow single quotes", "use double quotes"),
-                b'N' | b'I'
-                    if text[at..].starts_with("NaN") || text[at..].starts_with("Infinity") =>
-                {
+                b'N' | b'I' if ["NaN", "Infinity"].iter().any(|it| text[at..].starts_with(it)) => {
                     return refuse("JSON does not allow NaN or Infinity", "use a number or null");
                 }
                 b'!'..=b'~' => {}

@@ -5,7 +5,7 @@
 
 use super::outline::{Outline, Statement};
 use super::{inline, syntax, write};
-use crate::buffer::{Buffer, Splice, line_start, over_blank_above, over_newline};
+use crate::buffer::{Buffer, Splice, line_end, over_blank_above, over_lines_above, over_newline};
 use crate::tree::Tree;
 use crate::{Edit, Entry, Error, Marks, Result};
 use serde_json::{Map, Value};
@@ -118,16 +118,11 @@ impl Editor {
     fn above_first_header(&self) -> usize {
         let text = &self.outline.text;
         let Some(header) = self.outline.statements.first() else { return text.len() };
-        let mut start = self.outline.lines(header).start;
-        while start > 0 {
-            let above = line_start(text.as_bytes(), start - 1);
-            let line = text[above..start].trim_start();
+        let start = over_lines_above(text.as_bytes(), self.outline.lines(header).start, |above| {
+            let line = text[above..line_end(text.as_bytes(), above)].trim_start();
             // `#:schema` speaks for the whole file, and must stay at its top.
-            if !line.starts_with('#') || line.starts_with("#:") {
-                break;
-            }
-            start = above;
-        }
+            line.starts_with('#') && !line.starts_with("#:")
+        });
         over_blank_above(text.as_bytes(), start)
     }
 
@@ -156,11 +151,10 @@ impl Editor {
             && first.start == 0
             && kept.is_empty()
             && text.starts_with('[')
+            && let next = over_newline(text.as_bytes(), first.end)
+            && text[next..].starts_with('[')
         {
-            let next = over_newline(text.as_bytes(), first.end);
-            if text[next..].starts_with('[') {
-                first.end = next;
-            }
+            first.end = next;
         }
         self.splice(splices)
     }

@@ -29,7 +29,5 @@ pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<
     tree::edit(&mut editor, request, marks)?;
     let edited = editor.buffer.finish(marks);
     let after = Outline::parse(&edited).map_err(|_| Error::unverified())?.value;
-    verify::holds(before, after, request, &old_marks)
-        .then_some(edited)
-        .ok_or_else(Error::unverified)
+    verify::check(before, after, request, &old_marks).map(|()| edited)
 }

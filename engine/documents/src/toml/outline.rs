@@ -77,15 +77,10 @@ impl Outline {
 
     /// The innermost inline table that `path` leads into.
     pub(super) fn inline_around(&self, path: &[String]) -> Option<&Statement> {
-        let mut found = None;
-        let mut level = &self.statements;
-        while let Some(table) = level.iter().find(|it| {
-            it.inline.is_some() && it.path.len() < path.len() && path.starts_with(&it.path)
-        }) {
-            found = Some(table);
-            level = table.inline.as_ref()?;
-        }
-        found
+        let is_above = |it: &Statement| it.path.len() < path.len() && path.starts_with(&it.path);
+        let is_around = |it: &&Statement| it.inline.is_some() && is_above(it);
+        let outermost = self.statements.iter().find(is_around);
+        std::iter::successors(outermost, |it| it.inline.as_ref()?.iter().find(is_around)).last()
     }
 }
 

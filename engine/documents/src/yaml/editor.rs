@@ -86,11 +86,9 @@ impl Document {
     }
 
     fn linked(&self, at: usize) -> Error {
-        Error::new(
-            "the entry is written with a YAML anchor, alias, merge key or tag",
-            "write the values out here, without `&`, `*`, `<<` or `!`",
-        )
-        .at(&self.text, at)
+        let message = "the entry is written with a YAML anchor, alias, merge key or tag";
+        let help = "write the values out here, without `&`, `*`, `<<` or `!`";
+        Error::new(message, help).at(&self.text, at)
     }
 
     /// As much of the way to an entry's container as exists.

@@ -51,13 +51,12 @@ pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<
         fill_null(&mut before, path);
         fill_null(&mut after, path);
     }
-    if verify::holds(before, after, request, &old_marks) {
-        Ok(edited)
-    } else if ends_in_scalar {
-        let message = "the file ends inside a block of text, which a new line would change";
-        Err(Error::new(message, "end the file with a line break").at(text, text.len()))
-    } else {
-        Err(Error::unverified())
+    match verify::check(before, after, request, &old_marks) {
+        Err(_) if ends_in_scalar => {
+            let message = "the file ends inside a block of text, which a new line would change";
+            Err(Error::new(message, "end the file with a line break").at(text, text.len()))
+        }
+        checked => checked.map(|()| edited),
     }
 }
 

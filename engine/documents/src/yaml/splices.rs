@@ -4,7 +4,7 @@ use super::editor::{Document, View};
 use super::outline::{ChildSpan, Kind, Node, column, spaces};
 use super::write::{self, Style};
 use crate::Marks;
-use crate::buffer::{Splice, line_end, line_start};
+use crate::buffer::{Splice, line_end, line_start, over_lines_above};
 use crate::list::{List, Spacing};
 use serde_json::Value;
 use std::ops::Range;
@@ -177,15 +177,8 @@ impl<'a> Splicer<'a> {
 
     /// The start of the comment lines that introduce the slot at `start`.
     fn above_comments(&self, start: usize) -> usize {
-        let mut at = line_start(self.bytes(), start);
-        while at > 0 {
-            let above = line_start(self.bytes(), at - 1);
-            if self.comment_indent(above) != Some(self.column(start)) {
-                break;
-            }
-            at = above;
-        }
-        at
+        let is_comment = |line| self.comment_indent(line) == Some(self.column(start));
+        over_lines_above(self.bytes(), line_start(self.bytes(), start), is_comment)
     }
 
     /// The line after `end`, or after the comments there that are indented beyond `column`.

@@ -123,13 +123,7 @@ fn string(text: &str, flow: bool) -> String {
         return text.into();
     }
     // JSON's escapes are YAML's too, but YAML forbids a few more characters or breaks lines at them.
-    let mut quoted = String::new();
-    for c in Value::from(text).to_string().chars() {
-        if c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c) {
-            quoted.push_str(&format!("\\u{:04x}", u32::from(c)));
-        } else {
-            quoted.push(c);
-        }
-    }
-    quoted
+    let is_odd = |c: char| c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
+    let escape = |c| if is_odd(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    Value::from(text).to_string().chars().map(escape).collect()
 }
