@@ -10,10 +10,9 @@ pub fn call_path(given: &str, directory: &Path, home: &Path) -> PathBuf {
 pub(crate) fn tidy(path: &Path) -> PathBuf {
     let mut whole = PathBuf::new();
     for part in path.components() {
-        if part == Component::ParentDir {
-            whole.pop();
-        } else {
-            whole.push(part);
+        match part {
+            Component::ParentDir => _ = whole.pop(),
+            part => whole.push(part),
         }
     }
     whole

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 /// A slash command.
 /// All text has LF line endings and no byte order mark.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Command {
     /// The whole file, with frontmatter that is strict YAML.
     pub text: Arc<str>,
@@ -82,11 +82,9 @@ fn argument(text: &str) -> Option<(CommandPiece<'_>, usize)> {
         !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
             && !after.strip_prefix('.').is_some_and(|cents| cents.starts_with(is_digit))
     };
-    numbered("$ARGUMENTS[", "]")
-        .or_else(|| {
-            text.starts_with("$ARGUMENTS").then_some((CommandPiece::Arguments, "$ARGUMENTS".len()))
-        })
-        .or_else(|| numbered("$", "").filter(ends))
+    let all =
+        text.starts_with("$ARGUMENTS").then_some((CommandPiece::Arguments, "$ARGUMENTS".len()));
+    numbered("$ARGUMENTS[", "]").or(all).or_else(|| numbered("$", "").filter(ends))
 }
 
 /// Claude Code runs a fence marked `!`, and !`command` at the start of a word.
@@ -97,9 +95,8 @@ fn next_shell(text: &str) -> Option<(Range<usize>, &str)> {
             let (shell, _) = after.split_once("```")?;
             return Some((at - 3..at + shell.len() + 4, shell));
         }
-        let inside = after
-            .strip_prefix('`')
-            .filter(|_| before.chars().next_back().is_none_or(char::is_whitespace));
+        let starts_word = before.chars().next_back().is_none_or(char::is_whitespace);
+        let inside = after.strip_prefix('`').filter(|_| starts_word);
         let (shell, _) = inside?.split_once('`').filter(|(shell, _)| !shell.is_empty())?;
         Some((at..at + shell.len() + 3, shell))
     })

@@ -43,14 +43,8 @@ impl Event {
     pub const POST_TOOL_USE_FAILURE: Event = Event("PostToolUseFailure");
     pub const PERMISSION_REQUEST: Event = Event("PermissionRequest");
 
-    /// The events that every tool with hooks has.
-    pub const PORTABLE: &[Event] = &[
-        Self::SESSION_START,
-        Self::PROMPT_SUBMIT,
-        Self::PRE_TOOL_USE,
-        Self::POST_TOOL_USE,
-        Self::STOP,
-    ];
+    /// The events that every tool with hooks has. They lead [`Self::ALL`].
+    pub const PORTABLE: &[Event] = Self::ALL.split_at(5).0;
 
     /// Three of Claude Code's are left out, since one entry for all teams cannot serve them: any
     /// hook on `WorktreeCreate` or `WorktreeRemove` replaces git's worktrees in every project, and
@@ -125,14 +119,9 @@ impl Event {
     /// How `hook-dispatch` spells the event: `pre-tool-use`, `prompt-submit`.
     pub fn argument(self) -> String {
         let name = if self == Self::PROMPT_SUBMIT { "PromptSubmit" } else { self.0 };
-        let mut argument = String::new();
-        for letter in name.chars() {
-            if letter.is_ascii_uppercase() && !argument.is_empty() {
-                argument.push('-');
-            }
-            argument.push(letter.to_ascii_lowercase());
-        }
-        argument
+        let dash = |letter: char| letter.is_ascii_uppercase().then_some('-').into_iter();
+        let dashed = name.chars().flat_map(|it| dash(it).chain([it.to_ascii_lowercase()]));
+        dashed.skip(1).collect()
     }
 
     pub fn from_argument(argument: &str) -> Option<Event> {

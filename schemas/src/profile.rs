@@ -4,14 +4,13 @@ use serde::{Deserialize, Serialize};
 
 /// An API through which a gateway's models answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Protocol {
-    #[serde(rename = "anthropic")]
     Anthropic,
     #[serde(rename = "openai-chat-completions")]
     Chat,
     #[serde(rename = "openai-responses")]
     Responses,
-    #[serde(rename = "gemini")]
     Gemini,
 }
 
@@ -19,14 +18,13 @@ impl Protocol {
     /// As `models.yaml` spells them.
     pub const NAMES: &[&str] =
         &["anthropic", "openai-chat-completions", "openai-responses", "gemini"];
-    const ALL: [Self; 4] = [Self::Anthropic, Self::Chat, Self::Responses, Self::Gemini];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|protocol| protocol.name() == name)
+        serde_json::from_value(name.into()).ok()
     }
 }
 

@@ -70,11 +70,8 @@ impl PathPattern {
 
     pub(super) fn overlaps(&self, other: &Self) -> bool {
         let [a, b] = [self, other].map(|path| path.glob.split(SPECIAL).next().unwrap_or_default());
-        self.anchor != other.anchor
-            || self.floats()
-            || other.floats()
-            || a.starts_with(b)
-            || b.starts_with(a)
+        let are_comparable = self.anchor == other.anchor && !self.floats() && !other.floats();
+        !are_comparable || a.starts_with(b) || b.starts_with(a)
     }
 
     /// Tests a path from the anchor. What matches a folder matches all in it. With `widely`,

@@ -243,14 +243,12 @@ impl Arguments {
                 let value = value.map(Into::into).or_else(next);
                 options.push((name.to_owned(), value.unwrap_or_default()));
             } else if let Some(short) = word.strip_prefix('-') {
-                for (at, letter) in short.char_indices() {
-                    if valued.contains(letter) {
-                        let rest = Some(&short[at + 1..]).filter(|rest| !rest.is_empty());
-                        let value = rest.map(Into::into).or_else(|| words.next());
-                        options.push((letter.into(), value.unwrap_or_default()));
-                        break;
-                    }
-                    options.push((letter.into(), String::new()));
+                let at = short.find(|letter| valued.contains(letter)).unwrap_or(short.len());
+                options.extend(short[..at].chars().map(|letter| (letter.into(), String::new())));
+                if let Some(letter) = short[at..].chars().next() {
+                    let rest = Some(&short[at + 1..]).filter(|rest| !rest.is_empty());
+                    let value = rest.map(Into::into).or_else(|| words.next());
+                    options.push((letter.into(), value.unwrap_or_default()));
                 }
             } else {
                 operands.push(word);

@@ -147,13 +147,9 @@ fn shared_fields(root: Field<'_>) -> Agent {
 }
 
 fn extras(root: Field<'_>) -> BTreeMap<String, Map<String, Value>> {
-    let mut extras = BTreeMap::new();
-    for tool in root.mapping("tool_extras") {
-        // After a slip, the tool that was meant would run without its sandbox setting.
-        if tool.at_key().must_be_tool(error_if(meant(tool.key, TOOL_IDS).is_some()), tool.key) {
-            _ = tool.expect_map();
-            extras.insert(tool.key.to_owned(), tool.to_object());
-        }
-    }
-    extras
+    // After a slip, the tool that was meant would run without its sandbox setting.
+    let severity = |id: &str| error_if(meant(id, TOOL_IDS).is_some());
+    let is_tool = |it: &Field<'_>| it.at_key().must_be_tool(severity(it.key), it.key);
+    let tools = root.mapping("tool_extras").filter(is_tool).inspect(|tool| _ = tool.expect_map());
+    tools.map(|tool| (tool.key.to_owned(), tool.to_object())).collect()
 }

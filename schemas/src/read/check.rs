@@ -206,6 +206,12 @@ impl<'a> Field<'a> {
         self.error(format!("{} must be {wanted}, but is {}", self.subject(), self.sort()), help);
     }
 
+    /// Reports a mismatch, for a reader that then has nothing to give.
+    pub(super) fn misfit<T>(self, wanted: &str, help: &str) -> Option<T> {
+        self.mismatch(wanted, help);
+        None
+    }
+
     fn subject(self) -> String {
         match self.key {
             "" if self.parsed.id == self.document.root().parsed.id => "the top level".to_owned(),
@@ -247,14 +253,13 @@ impl<'a> Field<'a> {
 impl<'a> Field<'a> {
     pub(super) fn expect_text(self) -> Option<&'a str> {
         match self.text() {
-            None if self.is_null() => self.mismatch("text", "give it a value, or write \"\""),
-            None => self.mismatch("text", "write one value, in quotes"),
+            None if self.is_null() => self.misfit("text", "give it a value, or write \"\""),
+            None => self.misfit("text", "write one value, in quotes"),
             Some(text) if text.contains('\0') => {
-                self.error("the text holds a NUL character", "remove the `\\0`");
+                self.refuse("the text holds a NUL character", "remove the `\\0`")
             }
-            text => return text,
+            text => text,
         }
-        None
     }
 
     /// The items of a list. No value is an empty one.
@@ -275,10 +280,7 @@ impl<'a> Field<'a> {
 
     /// Itself, if it is a mapping.
     pub(super) fn must_be_map(self, help: &str) -> Option<Self> {
-        if !self.is_map() {
-            self.mismatch("a mapping", help);
-        }
-        self.is_map().then_some(self)
+        if self.is_map() { Some(self) } else { self.misfit("a mapping", help) }
     }
 
     /// Whether `id`, which is written here, is that of a tool.
@@ -315,9 +317,8 @@ impl<'a> Field<'a> {
     pub(super) fn present(self, key: &str) -> Option<Self> {
         self.entry(key).or_else(|| {
             let Some(near) = self.entries().find(|it| meant(it.key, &[key]).is_some()) else {
-                return self
-                    .at_key()
-                    .refuse(format!("`{key}` is missing"), format!("add `{key}:`"));
+                let message = format!("`{key}` is missing");
+                return self.at_key().refuse(message, format!("add `{key}:`"));
             };
             near.unknown_key(Severity::Error, &[key]);
             None
@@ -348,13 +349,19 @@ impl<'a> Field<'a> {
         self.required(key).zip(self.entry(key))
     }
 
+    /// The text under a key that must be there, and must be one of `known`.
+    pub(super) fn required_of(self, key: &str, known: &[&str]) -> Option<&'a str> {
+        let (name, node) = self.located(key)?;
+        if !known.contains(&name) {
+            node.unknown(Severity::Error, key, name, &choices(name, known));
+        }
+        known.contains(&name).then_some(name)
+    }
+
     pub(super) fn flag(self, key: &str) -> Option<bool> {
         let node = self.get(key)?;
-        if let Content::Typed(_, Value::Bool(flag)) = node.content() {
-            return Some(*flag);
-        }
-        node.mismatch("true or false", "write `true` or `false`, without quotes");
-        None
+        let help = "write `true` or `false`, without quotes";
+        node.to_json().as_bool().or_else(|| node.misfit("true or false", help))
     }
 
     /// A flag in any plain spelling, such as `Off` or `yes`.

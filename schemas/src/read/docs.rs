@@ -18,17 +18,15 @@ pub(super) fn read(repo: &Repo<'_>, declared: &[&str]) {
             continue;
         }
         let stem = path.strip_suffix(".md");
-        repo.found.add(
-            Resource::at(&file.path, Kind::Doc, stem.unwrap_or(path), namespace),
-            || {
-                let target = repo.resolve(file)?;
-                let related = stem.map_or(Ok(Vec::new()), |_| relations(repo, file));
-                let related = related.map_err(|problem| repo.found.report(problem.into_warning()));
-                let (related, executable) =
-                    (related.unwrap_or_default(), target.mode == FileMode::Executable);
-                Ok(Body::Doc(Doc { path: path.to_owned(), blob: target.id, executable, related }))
-            },
-        );
+        let resource = Resource::at(&file.path, Kind::Doc, stem.unwrap_or(path), namespace);
+        repo.found.add(resource, || {
+            let target = repo.resolve(file)?;
+            let related = stem.map_or(Ok(Vec::new()), |_| relations(repo, file));
+            let related = related.map_err(|problem| repo.found.report(problem.into_warning()));
+            let related = related.unwrap_or_default();
+            let executable = target.mode == FileMode::Executable;
+            Ok(Body::Doc(Doc { path: path.to_owned(), blob: target.id, executable, related }))
+        });
     }
 }
 

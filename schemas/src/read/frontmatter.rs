@@ -30,14 +30,10 @@ pub(super) struct Markdown {
 /// Where the closing `---` line is, with its newline.
 pub(super) fn closing_fence(text: &str) -> Option<Range<usize>> {
     let mut lines = text.split_inclusive('\n');
-    let mut start = lines.next().filter(|line| is_fence(line))?.len();
-    for line in lines {
-        if is_fence(line) {
-            return Some(start..start + line.len());
-        }
-        start += line.len();
-    }
-    None
+    lines.next().filter(|line| is_fence(line))?;
+    let starts = text.match_indices('\n').map(|(at, _)| at + 1);
+    let (start, line) = starts.zip(lines).find(|(_, line)| is_fence(line))?;
+    Some(start..start + line.len())
 }
 
 /// The fix for a skill or an agent that has no frontmatter.

@@ -42,7 +42,8 @@ pub(super) fn read(repo: &Repo<'_>, roles: &[Group]) -> Builtins {
 fn hook(repo: &Repo<'_>, entry: Field<'_>, roles: &[Group]) -> Option<Body> {
     entry.only_keys_of::<lists::Hook>(Severity::Error);
     let description = entry.optional("description").unwrap_or_default();
-    let event = event(entry);
+    let events: Vec<&str> = Event::ALL.iter().map(|event| event.name()).collect();
+    let event = entry.required_of("event", &events).and_then(Event::from_name);
     let matcher = entry.get("matcher").and_then(matcher);
     if event.is_some_and(|event| event.matched_fields() == ["tool_name"]) {
         missed_tools(repo, entry);
@@ -56,22 +57,9 @@ fn hook(repo: &Repo<'_>, entry: Field<'_>, roles: &[Group]) -> Option<Body> {
     Some(Body::Hook(Hook { description, event, matcher, command, timeout, tools, roles }))
 }
 
-fn event(entry: Field<'_>) -> Option<Event> {
-    let (name, node) = entry.located("event")?;
-    let event = Event::from_name(name);
-    if event.is_none() {
-        let known: Vec<&str> = Event::ALL.iter().map(|event| event.name()).collect();
-        node.unknown(Severity::Error, "event", name, &choices(name, &known));
-    }
-    event
-}
-
 fn matcher(node: Field<'_>) -> Option<String> {
     let help = "write tool names, as in `matcher: Edit|Write`, or a regex";
-    let Some(text) = node.text() else {
-        node.mismatch("text", help);
-        return None;
-    };
+    let Some(text) = node.text() else { return node.misfit("text", help) };
     if let Err(reason) = Matcher::new(Some(text)) {
         node.error(format!("`matcher` is not a valid regex: {reason}"), help);
     }

@@ -39,13 +39,9 @@ pub(super) fn statements(lines: &[String]) -> Vec<Statement> {
         if value.is_empty() || value.starts_with('#') || is_anchor(value) {
             continue;
         }
-        for (number, later) in lines.iter().enumerate().skip(next) {
-            if indent(later) > depth && !later.trim().is_empty() {
-                next = number + 1;
-            } else if !later.trim().is_empty() {
-                break;
-            }
-        }
+        let later = lines.iter().enumerate().skip(next).filter(|(_, it)| !it.trim().is_empty());
+        let deeper = later.take_while(|(_, it)| indent(it) > depth);
+        next = deeper.last().map_or(next, |(number, _)| number + 1);
         found.push(Statement {
             key: last_key.to_owned(),
             is_top_level: depth == 0 && !is_item,
@@ -114,9 +110,7 @@ impl Statement {
         let globs: Vec<_> =
             split_commas(list.unwrap_or(&value)).into_iter().map(unquoted).collect();
         match list {
-            Some(_) => {
-                format!("[{}]", globs.into_iter().map(in_quotes).collect::<Vec<_>>().join(", "))
-            }
+            Some(_) => format!("[{}]", Vec::from_iter(globs.into_iter().map(in_quotes)).join(", ")),
             None => in_quotes(&globs.join(", ")),
         }
     }
@@ -152,17 +146,11 @@ pub(super) fn in_quotes(text: &str) -> String {
 }
 
 fn escaped(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            _ if c.is_control()
-                || matches!(c, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}') =>
-            {
-                out.push_str(&format!("\\u{:04x}", u32::from(c)));
-            }
-            _ => out.push(c),
-        }
-    }
-    out
+    let is_unprintable = |c: char| c.is_control() || "\u{2028}\u{2029}\u{fffe}\u{ffff}".contains(c);
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        c if is_unprintable(c) => format!("\\u{:04x}", u32::from(c)),
+        c => c.to_string(),
+    };
+    text.chars().map(escape).collect()
 }

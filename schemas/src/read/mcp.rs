@@ -1,6 +1,6 @@
 //! Reads `mcp/[<ns>/]mcp.yaml`.
 
-use super::check::{Field, choices, owned};
+use super::check::{Field, owned};
 use super::list::{ListFile, NameRule, role_ids};
 use super::repo::Repo;
 use crate::forms::lists;
@@ -51,21 +51,13 @@ fn transport(entry: Field<'_>) -> Option<Transport> {
     let args = entry.texts("args");
     let env = pairs(entry, "env");
     let headers = pairs(entry, "headers");
-    match entry.required("transport")? {
-        "stdio" => {
-            warn_of_unused(entry, "stdio", &["url", "headers"]);
-            let command = entry.required("command")?.to_owned();
-            Some(Transport::Stdio { command, args, env })
-        }
-        name @ ("http" | "sse") => {
-            warn_of_unused(entry, name, &["command", "args", "env"]);
-            Some(Transport::Remote { sse: name == "sse", url: url(entry)?, headers })
-        }
-        other => {
-            let help = choices(other, TRANSPORTS);
-            entry.entry("transport")?.unknown(Severity::Error, "transport", other, &help);
-            None
-        }
+    let name = entry.required_of("transport", TRANSPORTS)?;
+    if name == "stdio" {
+        warn_of_unused(entry, name, &["url", "headers"]);
+        Some(Transport::Stdio { command: entry.required("command")?.to_owned(), args, env })
+    } else {
+        warn_of_unused(entry, name, &["command", "args", "env"]);
+        Some(Transport::Remote { sse: name == "sse", url: url(entry)?, headers })
     }
 }
 

@@ -264,11 +264,9 @@ fn of_folder<'a>(repo: &Repo<'_>, file: &'a TreeFile, seen: &mut Seen<'a>) -> Op
     }
     seen.insert(top);
     // `roles/` and `doc/` are ordinary folders too.
+    let is_singular = folder.strip_suffix('s') == Some(top) && repo.under(folder).next().is_none();
     let is_plain = matches!(kind, Kind::Skill | Kind::Script)
-        || (kind != Kind::Doc && top.eq_ignore_ascii_case(folder))
-        || (kind != Kind::Doc
-            && folder.strip_suffix('s') == Some(top)
-            && repo.under(folder).next().is_none());
+        || (kind != Kind::Doc && (top.eq_ignore_ascii_case(folder) || is_singular));
     let wanted = format!("{folder}/{rest}");
     (is_plain || (repo.file(&wanted).is_none() && was_moved(repo, &wanted, &file.path)))
         .then(|| not_read(&file.path, &wanted, About::list(kind, None)))

@@ -57,20 +57,14 @@ pub(super) fn check(repo: &Repo<'_>, roles: &[Group], projects: &[Group]) {
                 let declared = groups().flat_map(|group| &group.namespaces);
                 let untold = declared.filter(|it| it.0 == axis && !told.contains(&it.1));
                 let places: BTreeSet<_> = untold.map(|it| Some(&*it.1)).chain([None]).collect();
-                places.into_iter().find_map(|from| stranded(repo, (axis, kind), from, other));
+                places.into_iter().find_map(|from| stranded(repo, folder, kind, from, other));
             }
         }
     }
 }
 
 /// Reports a list of limits that was moved `from` the root or a namespace `to` one that nobody has.
-fn stranded(
-    repo: &Repo<'_>,
-    (axis, kind): (Axis, Kind),
-    from: Option<&str>,
-    to: &str,
-) -> Option<()> {
-    let folder = axis.key();
+fn stranded(repo: &Repo<'_>, folder: &str, kind: Kind, from: Option<&str>, to: &str) -> Option<()> {
     let file = repo.file(&format!("{folder}/{to}/{folder}.yaml"))?;
     let old =
         format!("{folder}/{}{folder}.yaml", from.map(|it| format!("{it}/")).unwrap_or_default());

@@ -10,21 +10,19 @@ use crate::{Body, Kind, Package, Resource, Severity};
 pub(super) fn read(node: Field<'_>) {
     let seen = &mut Seen::new();
     node.only_keys_of::<settings::Packages>(Severity::Error);
-    entries(seen, node, "npm", npm);
+    entries(seen, node, "npm", &npm);
     let Some(claude) = node.get("claude") else { return };
     claude.only_keys_of::<settings::Claude>(Severity::Error);
-    entries(seen, claude, "marketplaces", marketplace);
+    entries(seen, claude, "marketplaces", &marketplace);
     let markets = claude.items_of("marketplaces").filter_map(|it| it.text_of("name"));
     let markets: Vec<&str> = markets.collect();
-    entries(seen, claude, "plugins", |entry, name| plugin(entry, name, &markets));
+    entries(seen, claude, "plugins", &|entry, name| plugin(entry, name, &markets));
 }
 
-fn entries(
-    seen: &mut Seen,
-    map: Field<'_>,
-    key: &str,
-    read: impl Fn(Field<'_>, String) -> Option<Package>,
-) {
+/// Reads a package from its entry and its name.
+type ReadEntry<'a> = &'a dyn Fn(Field<'_>, String) -> Option<Package>;
+
+fn entries(seen: &mut Seen, map: Field<'_>, key: &str, read: ReadEntry<'_>) {
     let prefix = if key == "marketplaces" { "marketplace/" } else { "" };
     for entry in map.list(key).filter_map(|entry| entry.must_be_map("start it with `- name: `")) {
         let Some((_, at)) = entry.located("name") else { continue };

@@ -71,10 +71,7 @@ fn value_of(agent: Field<'_>, limit: Limit) -> Option<u64> {
     }
     let node = agent.get(limit.key())?;
     let number = node.text().and_then(|text| text.parse().ok());
-    if number.is_none() {
-        node.mismatch("a whole number", "write digits only, with no unit");
-    }
-    number
+    number.or_else(|| node.misfit("a whole number", "write digits only, with no unit"))
 }
 
 fn rule(effect: RuleEffect, node: Field<'_>) -> Option<Permission> {

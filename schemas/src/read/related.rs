@@ -58,14 +58,12 @@ pub(super) fn target(node: Field<'_>, relation: &str, own_path: &str) -> Result<
         "REFERENCES" => &["rules/", "docs/", "learnings/", "skills/", "teamwiki/"],
         _ => &["rules/", "docs/", "learnings/"],
     };
+    let is_rule = |path: &str| path.starts_with("rules/");
     if paths::refusal(path).is_some() {
         Err(("is absolute or leaves the team repo", from_root()))
     } else if !folders.iter().any(|folder| path.starts_with(folder)) {
         Err(("this relation cannot have", format!("name a path under `{}`", folders.join("`, `"))))
-    } else if relation == "SUPERSEDES"
-        && path.starts_with("rules/")
-        && !own_path.starts_with("rules/")
-    {
+    } else if relation == "SUPERSEDES" && is_rule(path) && !is_rule(own_path) {
         Err(("only a rule can supersede", "use `CONFLICTS_WITH`, or change the rule".to_owned()))
     } else {
         Ok(path.to_owned())

@@ -6,10 +6,8 @@ use crate::{About, Body, FileMode, Kind, Resource};
 
 pub(super) fn read(repo: &Repo<'_>) {
     for (path, file) in repo.under("team-scripts") {
-        if paths::file_name(path) == ".gitkeep"
-            || paths::is_left_out(path)
-            || repo.skips_folder(file, About::list(Kind::Script, None))
-        {
+        let is_litter = paths::file_name(path) == ".gitkeep" || paths::is_left_out(path);
+        if is_litter || repo.skips_folder(file, About::list(Kind::Script, None)) {
             continue;
         }
         repo.found.add(Resource::at(&file.path, Kind::Script, path, None), || {

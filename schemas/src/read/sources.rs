@@ -143,10 +143,8 @@ pub(super) fn read(repo: &Repo<'_>, sources: &[Subscription]) {
             continue;
         };
         narrow(repo, &mut offered, source);
+        offered.retain(|name, _| !own.contains(&name.to_lowercase()));
         for (name, folder) in offered {
-            if own.contains(&name.to_lowercase()) {
-                continue;
-            }
             let Some(&first) = taken.get(&name.to_lowercase()) else {
                 let index = resources.borrow().len();
                 skills::read_folder(&part, &name, &folder);

@@ -22,11 +22,8 @@ pub(super) fn read(repo: &Repo<'_>) -> Vec<Tombstone> {
         let Ok(page) = repo.page(file, size::MARKDOWN).map_err(|problem| warn(*problem)) else {
             continue;
         };
-        for (number, line) in page.text.split('\n').enumerate() {
-            let written = line.trim();
-            if written.is_empty() {
-                continue;
-            }
+        let lines = page.text.split('\n').map(str::trim).enumerate();
+        for (number, written) in lines.filter(|(_, line)| !line.is_empty()) {
             let name = match kind {
                 Kind::Rule => written.strip_suffix(".md").unwrap_or(written),
                 _ => paths::file_name(written),

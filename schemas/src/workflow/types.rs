@@ -10,7 +10,8 @@ use crate::did_you_mean;
 pub(crate) type Mistake = (String, String);
 
 /// The type of a workflow's input or of a step's output.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Type {
     /// Known only once the workflow runs. It cannot be written.
     Any,
@@ -125,11 +126,6 @@ pub(super) fn sort(value: &Value) -> String {
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Any => f.write_str("any"),
-            Self::Null => f.write_str("null"),
-            Self::String => f.write_str("string"),
-            Self::Number => f.write_str("number"),
-            Self::Boolean => f.write_str("boolean"),
             Self::Word(word) => write!(f, "\"{word}\""),
             Self::List(item) => write!(f, "[{item}]"),
             Self::Object(fields) => {
@@ -139,6 +135,7 @@ impl fmt::Display for Type {
             Self::Union(kinds) => {
                 f.write_str(&Vec::from_iter(kinds.iter().map(Self::to_string)).join(" | "))
             }
+            plain => f.write_str(plain.into()),
         }
     }
 }

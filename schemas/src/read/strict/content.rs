@@ -28,23 +28,20 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate) {
             continue;
         }
         let bytes = match repo.blobs.read(&file.id) {
+            Ok(bytes) if COMPRESSED.iter().any(|start| bytes.starts_with(start)) => continue,
             Ok(bytes) => bytes,
-            Err(error) => {
-                if error.kind() == ErrorKind::FileTooLarge {
-                    let message = format!("the file is too large for teamai to read: {error}");
-                    let help = "make it smaller, or take it out of the team repo";
-                    repo.found.report(Problem::warning(Source::file(&file.path), message, help));
-                }
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => {
+                let message = format!("the file is too large for teamai to read: {error}");
+                let help = "make it smaller, or take it out of the team repo";
+                repo.found.report(Problem::warning(Source::file(&file.path), message, help));
                 continue;
             }
+            Err(_) => continue,
         };
-        if COMPRESSED.iter().any(|start| bytes.starts_with(start)) {
-            continue;
-        }
         // A script in a legacy encoding can still hold a token.
         let (text, _) = teamai_secrets::decode(&bytes);
         let page = Page::new(&file.path, &text);
-        let mut found: Vec<_> = leaks(&page, &file.path, gate, LEAK_HELP).collect();
+        let mut found = leaks(&page, &file.path, gate, LEAK_HELP);
         if paths::file_name(&file.path) == env::VARIABLES.file_name
             && let Ok(document) = Document::read(&file.path, &bytes)
         {
@@ -73,15 +70,10 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate) {
 }
 
 /// One problem for each line with a secret. `path` says what kind of file the page is.
-pub(in crate::read) fn leaks(
-    page: &Page,
-    path: &str,
-    gate: &Gate,
-    help: &str,
-) -> impl Iterator<Item = Problem> {
-    gate.leaks(path, &page.text).into_iter().map(move |leak| {
-        Problem::error(page.source(leak.range.start), leak.what(), help).under(CheckName::Leaks)
-    })
+pub(in crate::read) fn leaks(page: &Page, path: &str, gate: &Gate, help: &str) -> Vec<Problem> {
+    let leaks = gate.leaks(path, &page.text).into_iter();
+    let errors = leaks.map(|leak| Problem::error(page.source(leak.range.start), leak.what(), help));
+    errors.map(|error| error.under(CheckName::Leaks)).collect()
 }
 
 /// The gate knows a value by the key before it, and an entry may have its key anywhere.

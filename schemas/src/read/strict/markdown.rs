@@ -94,11 +94,8 @@ fn targets(root: Field<'_>, own_path: &str, team: &Team, tree: &RepoPaths<'_>) {
             let is_skill =
                 || team.resources.iter().any(|it| it.address == Address::new(Kind::Skill, name));
             // Learnings live on a branch of their own.
-            if folder == "learnings"
-                || tree.has(&format!("{target}.md"))
-                || tree.has(&target)
-                || (folder == "skills" && is_skill())
-            {
+            let is_there = || tree.has(&format!("{target}.md")) || tree.has(&target);
+            if folder == "learnings" || is_there() || (folder == "skills" && is_skill()) {
                 continue;
             }
             let files = tree.repo.under(folder).map(|(_, file)| file.path.as_str());

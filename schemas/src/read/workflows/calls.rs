@@ -19,9 +19,8 @@ pub(super) fn check(workflows: &mut [Resource], found: &Collector) {
     for (at, resource) in workflows.iter().enumerate() {
         for (name, step) in body(resource).iter().flat_map(|workflow| workflow.calls()) {
             if let Some((message, help)) = fault(resource.address.name(), name, step, &known) {
-                found.report(
-                    Problem::error(step.source.clone(), message, help).about(resource.about()),
-                );
+                let problem = Problem::error(step.source.clone(), message, help);
+                found.report(problem.about(resource.about()));
                 broken.insert(at);
             }
         }
