@@ -105,14 +105,7 @@ pub fn enforcement(
     let row = |(address, body): (&Address, &Body)| {
         let Body::Permission(rule) = body else { return None };
         let (address, rule, standing) = (address.clone(), rule.clone(), EnforcedBy::Enforced);
-        Some(Enforcement {
-            address,
-            rule,
-            standing,
-            file: None,
-            in_place: false,
-            notes: Vec::new(),
-        })
+        Some(Enforcement { address, rule, standing, file: None, in_place: false, notes: vec![] })
     };
     let rows = delivery.bodies().filter_map(row).filter(|row| row.rule.effect != RuleEffect::Allow);
     let rows = Vec::from_iter(rows);

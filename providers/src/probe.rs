@@ -36,6 +36,9 @@ pub enum Runner {
 /// Why the tool does not call the dispatcher, and the fix.
 pub type Off = (String, String);
 
+/// A hook's deny or ask, and the reason that it gives.
+pub type Objection = (RuleEffect, String);
+
 /// One thing that an agent does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Act {
@@ -185,10 +188,8 @@ fn call(id: &str, act: &Act) -> Option<(String, Value)> {
             let input = if id == "agy" { named } else { json!({}) };
             return (!mcp.is_empty()).then(|| (mcp.chars().map(part).collect(), input));
         }
-        Act::Other(name, input) if family(id) == "claude" => {
-            return Some((name.clone(), input.clone()));
-        }
-        Act::Other(..) => return None,
+        Act::Other(..) if family(id) != "claude" => return None,
+        Act::Other(name, input) => return Some((name.clone(), input.clone())),
     };
     let (name, key) = names[kind].split_once(' ')?;
     let value = match key {
@@ -244,12 +245,7 @@ pub fn payload(id: &str, act: &Act, directory: &Path) -> Option<Value> {
 
 /// How the tool takes its hook's answer: as a refusal or as a question, with the reason. With
 /// neither, it makes the call.
-pub fn answer(
-    id: &str,
-    code: Option<i32>,
-    stdout: &str,
-    stderr: &str,
-) -> Option<(RuleEffect, String)> {
+pub fn answer(id: &str, code: Option<i32>, stdout: &str, stderr: &str) -> Option<Objection> {
     if code == Some(2) && !["cline", "agy", "hermes"].contains(&id) {
         return Some((RuleEffect::Deny, stderr.to_owned()));
     }

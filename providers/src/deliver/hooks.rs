@@ -45,9 +45,8 @@ pub(super) fn claim(to: Recipient<'_>, guards: Output, out: &mut Output) {
 
     events.extend(guards.claims.first().map(|_| Event::PRE_TOOL_USE));
     // The start of a session shows which of its own asks the tool has loaded.
-    events.extend(
-        guards.claims.iter().any(|it| is_own_ask(&it.place)).then_some(Event::SESSION_START),
-    );
+    let has_own_ask = guards.claims.iter().any(|it| is_own_ask(&it.place));
+    events.extend(has_own_ask.then_some(Event::SESSION_START));
     out.claims.extend(guards.claims);
 
     let mut jobs = Map::new();

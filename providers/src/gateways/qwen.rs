@@ -7,12 +7,9 @@ use super::{Format, Protocol, Switch};
 /// A model takes its key only from a variable, but the settings can define one.
 const VARIABLE: &str = "TEAMAI_GATEWAY_KEY";
 
-fn auth_type(protocol: Protocol) -> &'static str {
-    if protocol == Protocol::Anthropic { "anthropic" } else { "openai" }
-}
-
 pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
     let (gateway, offer) = (switch.gateway, switch.offer(super::ALL_THREE)?);
+    let auth_type = |protocol| super::pick(protocol, ["openai", "openai", "anthropic"]);
     let config = switch.config("settings.json", Format::Jsonc);
     let (key, holder) = switch.key(&config, str::to_owned)?;
     if gateway.variable.is_none() {

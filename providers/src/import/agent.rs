@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use teamai_documents::Select;
 use teamai_schemas::{Agent, Kind};
 
-use super::{Fields, Imported, Item, ToolId, agree, document, file_name, fill, label, markdown};
+use super::{Fields, Imported, Item, Reading, ToolId, agree, document, file_name, fill, markdown};
 use crate::output::item;
 use crate::reverse::granted;
 use crate::shapes::agent::{TOOL_KEYS, plain_agent};
@@ -30,30 +30,22 @@ pub(super) fn modes(document: &Value, facts: &Facts<'_>) -> Vec<Imported> {
         let form = AgentForm::read(".json", mode.to_string().as_bytes()).ok()?;
         let slug = mode["slug"].as_str()?;
         let select = Select::Field { key: "slug".to_owned(), value: slug.to_owned() };
-        let mut found = read(slug, form, "roo", facts);
-        if let Imported::Item(_, entry) | Imported::Left(_, _, entry) = &mut found {
-            *entry = Some(item(&["customModes"], select));
-        }
-        Some(found)
+        let (name, entry) = (&file_name(slug), item(&["customModes"], select));
+        Some(Imported::of(Kind::Agent, name, read(name, form, "roo", facts), Some(entry)))
     };
     modes.filter_map(one).collect()
 }
 
-pub(super) fn read(name: &str, mut form: AgentForm, tool: ToolId, facts: &Facts<'_>) -> Imported {
-    let name = &file_name(name);
-    let left = |why: String| Imported::Left(label(Kind::Agent, name), why, None);
+pub(super) fn read(name: &str, mut form: AgentForm, tool: ToolId, facts: &Facts<'_>) -> Reading {
     if form.instructions.trim().is_empty() {
-        return left("it has no instructions".to_owned());
+        return Err("it has no instructions".to_owned());
     }
     let mut item = Item { text: form.instructions.clone(), ..Item::new(Kind::Agent, name, tool) };
     form.fields = item.for_claude(form.fields, |key, _| key == "name" || key == "description");
     item.tool = provider(tool).map_or("claude", |known| known.id);
     // It is the default, and no other tool knows the word.
     form.fields.retain(|key, value| !value.is_null() && (key != "model" || value != "inherit"));
-    let edit = match new_agent(&form, item.tool, facts) {
-        Ok(edit) => edit,
-        Err(why) => return left(why),
-    };
+    let edit = new_agent(&form, item.tool, facts)?;
     item.lose(&edit.lost);
     for (keys, value) in edit.set {
         let nest = |inner, key: &String| Value::Object(Map::from_iter([(key.clone(), inner)]));
@@ -64,7 +56,7 @@ pub(super) fn read(name: &str, mut form: AgentForm, tool: ToolId, facts: &Facts<
     if item.fields.contains_key("targets") {
         item.notes.push(format!("its limit on tools holds only in {}, {KEPT}", item.tool));
     }
-    Imported::Item(item, None)
+    Ok(item)
 }
 
 /// `more` starts as the fields of `copy`, and keeps those that `agent` does not imply in its tool.

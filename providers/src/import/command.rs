@@ -98,8 +98,7 @@ fn counted_from_zero(text: &str) -> String {
 /// Whether both say the same to a tool that fills in nothing.
 pub(super) fn is_copy(a: &Item, b: &Item) -> bool {
     let plain = |item: &Item| {
-        let (text, description, fields) = Default::default();
-        let command = Command { text, body: without_lead(&item.text).into(), description, fields };
+        let command = Command { body: without_lead(&item.text).into(), ..Command::default() };
         one_line(without_lead(&prompt(&command, Bare).0))
     };
     plain(a) == plain(b)

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use teamai_schemas::{Event, Hook, Kind, redact};
 
-use super::{Imported, Item, ToolId, label, slug};
+use super::{Imported, Item, Reading, ToolId, slug};
 
 /// Claude Code's name for a tool, and those of other hosts. No two disagree on a name.
 #[rustfmt::skip]
@@ -121,13 +121,10 @@ fn one(event: &str, matcher: &Value, handler: &Value, tool: ToolId) -> Imported 
     if is_dispatcher(&handler.to_string()) {
         return Imported::Delivered;
     }
-    match hook(event, matcher, handler, tool) {
-        Ok(item) => Imported::Item(item, None),
-        Err(why) => Imported::Left(label(Kind::Hook, &lower_slug(event)), why, None),
-    }
+    Imported::of(Kind::Hook, &lower_slug(event), hook(event, matcher, handler, tool), None)
 }
 
-fn hook(name: &str, matcher: &Value, handler: &Value, tool: ToolId) -> Result<Item, String> {
+fn hook(name: &str, matcher: &Value, handler: &Value, tool: ToolId) -> Reading {
     let plain = Event::ALL.iter().find(|event| event.name().eq_ignore_ascii_case(name));
     let (event, limit) = (plain.map(|event| (*event, None)))
         .or_else(|| EVENTS.iter().find(|row| row.0.contains(&name)).map(|row| (row.1, row.2)))

@@ -33,6 +33,8 @@ type Fields = Map<String, Value>;
 type Parts = (Fields, String);
 /// A tool's id, or one of [`PEERS`].
 type ToolId = &'static str;
+/// An item, or why it stays behind.
+type Reading = Result<Item, String>;
 
 /// A file, or a folder of files, that may hold resources.
 #[derive(Clone, Debug)]
@@ -88,6 +90,14 @@ impl Imported {
     /// Something with no name or entry that stays behind.
     fn left(why: impl Into<String>) -> Self {
         Self::Left(String::new(), why.into(), None)
+    }
+
+    /// The item that was read, or why the resource of this kind and name stays behind.
+    fn of(kind: Kind, name: &str, read: Reading, entry: Option<Entry>) -> Self {
+        match read {
+            Ok(item) => Self::Item(item, entry),
+            Err(why) => Self::Left(label(kind, name), why, entry),
+        }
     }
 }
 
@@ -145,8 +155,9 @@ impl ImportPlace {
                 agent::modes(&document("modes.yaml", bytes)?, facts)
             }
             Shape::Agents => {
-                let name = name.rsplit('/').next().unwrap_or(name);
-                vec![agent::read(name, agent::form(file, bytes)?, tool, facts)]
+                let name = &file_name(name.rsplit('/').next().unwrap_or(name));
+                let read = agent::read(name, agent::form(file, bytes)?, tool, facts);
+                vec![Imported::of(Kind::Agent, name, read, None)]
             }
             Shape::Commands(form) => {
                 vec![command::read(name, command::parts(file, bytes)?, *form, tool)]

@@ -6,7 +6,7 @@ use teamai_schemas::{Kind, redact};
 
 use super::hook::sections;
 use super::secret::{ServerSecrets, references};
-use super::{Imported, Item, ToolId, label, slug};
+use super::{Imported, Item, Reading, ToolId, slug};
 use crate::shapes::server::{LAUNCH_COMMAND, refer};
 
 /// These say nothing that a team would write.
@@ -38,32 +38,22 @@ pub(super) fn read(
         let is_launched = |key: &str| {
             entry[key].as_array().is_some_and(|all| all.iter().take(2).any(|w| w == LAUNCH_COMMAND))
         };
+        // Goose lists its own parts among the servers.
+        let is_part = entry["type"] == "builtin" || entry["type"] == "platform";
         if is_launched("args") || is_launched("command") {
             found.push(Imported::Delivered);
-            continue;
+        } else if !is_part {
+            let place = Some(Entry::Key([keys, &[given.to_owned()]].concat()));
+            let name = slug(given, |c| c.is_ascii_alphanumeric() || "_-".contains(c));
+            found.push(Imported::of(Kind::Mcp, &name, server(&name, entry, tool, secrets), place));
         }
-        // Goose lists its own parts among the servers.
-        if entry["type"] == "builtin" || entry["type"] == "platform" {
-            continue;
-        }
-        let place = Some(Entry::Key([keys, &[given.to_owned()]].concat()));
-        let name = slug(given, |c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        found.push(match server(&name, entry, tool, secrets) {
-            Ok(item) => Imported::Item(item, place),
-            Err(why) => Imported::Left(label(Kind::Mcp, &name), why.to_owned(), place),
-        });
     }
     found
 }
 
-fn server(
-    name: &str,
-    entry: &Value,
-    tool: ToolId,
-    secrets: &mut ServerSecrets,
-) -> Result<Item, &'static str> {
+fn server(name: &str, entry: &Value, tool: ToolId, secrets: &mut ServerSecrets) -> Reading {
     if entry["enabled"] == false || entry["disabled"] == true {
-        return Err("it is turned off");
+        return Err("it is turned off".to_owned());
     }
     let mut rest = entry.as_object().ok_or("it is not a map")?.clone();
     let is_untyped = entry["httpUrl"].is_null() && entry["type"].is_null();
@@ -111,7 +101,7 @@ fn server(
         let (command, args) = words.ok_or("it has neither a command nor a URL")?;
         let command = text(command);
         if redact(&command) != command {
-            return Err("its command holds a credential; move that to `env`");
+            return Err("its command holds a credential; move that to `env`".to_owned());
         }
         item.set("transport", "stdio");
         item.set("command", command);

@@ -216,13 +216,10 @@ impl<'a> AgentCopy<'a> {
 
     /// Leaves out the extras of which `keep` says no. `why` ends in "so".
     pub(crate) fn keep_extras_if(&mut self, keep: impl Fn(&str, &Value) -> bool, why: &str) {
-        for (key, value) in std::mem::take(&mut self.extras) {
-            if keep(&key, &value) {
-                self.extras.insert(key, value);
-            } else {
-                self.note(format!("{why} `{key}` of tool_extras is dropped"));
-            }
-        }
+        let dropped = self.extras.iter().filter(|(key, value)| !keep(key, value));
+        let notes = dropped.map(|(key, _)| format!("{why} `{key}` of tool_extras is dropped"));
+        self.notes.extend(notes);
+        self.extras.retain(|key, value| keep(key, value));
     }
 
     /// Whether the agent has this tool of Claude Code's, with no pattern.

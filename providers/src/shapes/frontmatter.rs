@@ -4,9 +4,7 @@ use serde_json::{Map, Value};
 
 /// A Markdown file with these fields above `body`.
 pub(crate) fn with_fields(fields: &Map<String, Value>, body: &str) -> String {
-    let mut head = String::new();
-    write_map(&mut head, fields, 0);
-    with_head(&head, body)
+    with_head(&map_lines(fields, 0), body)
 }
 
 /// A Markdown file with ready frontmatter lines above `body`.
@@ -22,19 +20,19 @@ pub(crate) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn write_map(out: &mut String, fields: &Map<String, Value>, indent: usize) {
-    for (key, value) in fields {
-        *out += &format!("{:indent$}{}:", "", scalar(key));
-        match value {
+fn map_lines(fields: &Map<String, Value>, indent: usize) -> String {
+    let line = |(key, value): (&String, &Value)| {
+        let value = match value {
             Value::Object(inner) if !inner.is_empty() => {
-                out.push('\n');
-                write_map(out, inner, indent + 2);
+                format!("\n{}", map_lines(inner, indent + 2))
             }
-            Value::String(text) => *out += &format!(" {}\n", scalar(text)),
+            Value::String(text) => format!(" {}\n", scalar(text)),
             // JSON is YAML's flow style.
-            other => *out += &format!(" {other}\n"),
-        }
-    }
+            other => format!(" {other}\n"),
+        };
+        format!("{:indent$}{}:{value}", "", scalar(key))
+    };
+    fields.iter().map(line).collect()
 }
 
 /// The text as it is where every YAML version reads it back the same, and quoted elsewhere.

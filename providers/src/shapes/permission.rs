@@ -119,14 +119,9 @@ pub(crate) fn regex(pattern: &str, any: &str) -> String {
 
 /// A server, and one of its tools or `*`. Other wildcards are not portable.
 pub(crate) fn mcp(rule: &Permission) -> Slot<(&str, &str)> {
-    match &rule.subject {
-        Subject::Mcp { server, tool }
-            if !server.contains('*') && (tool == "*" || !tool.contains('*')) =>
-        {
-            Ok((server, tool))
-        }
-        _ => Err(NO_FORM),
-    }
+    let Subject::Mcp { server, tool } = &rule.subject else { return Err(NO_FORM) };
+    let has_form = !server.contains('*') && (tool == "*" || !tool.contains('*'));
+    if has_form { Ok((server, tool)) } else { Err(NO_FORM) }
 }
 
 /// The effect that a word of a config names.

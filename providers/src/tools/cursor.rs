@@ -50,11 +50,8 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
             json!({"command": hook::command(event, tool.id), "timeout": hook::TIMEOUT});
         if event == Event::PRE_TOOL_USE {
             // Only this event says which server an MCP tool belongs to.
-            out.dispatcher(
-                &file,
-                hook::flat("beforeMCPExecution", event, tool.id),
-                handler.clone(),
-            );
+            let entry = hook::flat("beforeMCPExecution", event, tool.id);
+            out.dispatcher(&file, entry, handler.clone());
             handler["matcher"] = json!("^(?!MCP:)");
         }
         out.dispatcher(&file, hook::flat(name, event, tool.id), handler);

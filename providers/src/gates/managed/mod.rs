@@ -279,12 +279,9 @@ impl Policy {
                 lists.entry(as_written.effect.key()).or_default().push(text);
             }
         }
-        Some(PolicyBlock {
-            resources,
-            cause: self.cause(RULES_ONLY),
-            request: self.addition(RULES_ONLY, true),
-            lines: json_lines(&json!({"permissions": lists})),
-        })
+        let request = self.addition(RULES_ONLY, true);
+        let lines = json_lines(&json!({"permissions": lists}));
+        Some(PolicyBlock { resources, cause: self.cause(RULES_ONLY), request, lines })
     }
 
     /// A notice for each thing of the tool's `outputs` that it keeps from loading.

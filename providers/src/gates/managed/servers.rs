@@ -100,8 +100,7 @@ fn shut_out(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBlock>
 fn denied(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBlock> {
     let list = policy.settings[DENIED].as_array()?;
     let denies = |server: &ServerEntry<'_>, item: &Value| server.is(item) || server.is_named(item);
-    let lost: Vec<&ServerEntry<'_>> =
-        servers.iter().filter(|server| list.iter().any(|item| denies(server, item))).collect();
+    let lost = Vec::from_iter(servers.iter().filter(|it| list.iter().any(|item| denies(it, item))));
     let items = list.iter().filter(|item| lost.iter().any(|server| denies(server, item)));
     let request = format!("remove these entries from `{DENIED}`");
     let lines = items.map(|item| format!("{item}\n")).collect();
@@ -122,9 +121,7 @@ fn not_allowed(policy: &Policy, all: &[ServerEntry<'_>], facts: &Facts<'_>) -> O
     let lost = Vec::from_iter(all.iter().filter(|it| !list.iter().any(|item| admits(it, item))));
     let item = |server: &&ServerEntry<'_>| match &server.shown {
         // The first entry of another form would shut out the servers that are listed by name.
-        _ if has("serverName") && !has(server.key()) => {
-            json!({"serverName": server.name})
-        }
+        _ if has("serverName") && !has(server.key()) => json!({"serverName": server.name}),
         None => json!({"serverCommand": server.words}),
         Some(url) => json!({"serverUrl": refer(url, |_| "*".to_owned())}),
     };
@@ -146,9 +143,8 @@ fn identities(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBloc
         _ => wanted == own,
     };
     let is_listed = |server: &ServerEntry<'_>| {
-        let Some(identity) = list.get(server.name).map(|own| &own["identity"]) else {
-            return false;
-        };
+        let Some(listed) = list.get(server.name) else { return false };
+        let identity = &listed["identity"];
         match (server.words.split_first(), identity["command"]["args"].as_array()) {
             (None, _) => matches(&identity["url"], &server.entry["url"]),
             (Some((command, _)), None) => identity["command"] == **command,
