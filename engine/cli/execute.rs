@@ -47,13 +47,9 @@ pub(crate) fn only(filter: PlanFilter) -> Request {
     Request { filter, diffs: true, ..Request::default() }
 }
 
-/// Applies a kind that `autoApply` may hold, and asks first if that needs the member's approval.
-pub(crate) fn inject(
-    context: &Context<'_>,
-    command: &str,
-    filter: PlanFilter,
-    yes: bool,
-) -> Outcome {
+/// Applies hooks or servers, which `autoApply` may hold, and asks first if that needs the member's approval.
+pub(crate) fn inject(context: &Context<'_>, filter: PlanFilter, yes: bool) -> Outcome {
+    let command = if matches!(filter, PlanFilter::Hooks) { "hooks inject" } else { "mcp inject" };
     let consent = if yes { Confirm::Given } else { Confirm::AskToApprove };
     let shown = Request { shown: true, ..only(filter) };
     request(context, &context.install()?, command, consent, &shown)

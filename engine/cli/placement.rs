@@ -1,6 +1,6 @@
 //! Chooses the namespace of each new resource that `push` proposes.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use teamai_publish::Pushable;
 use teamai_schemas::{About, Axis, Group};
@@ -64,12 +64,10 @@ pub(crate) fn place(
         {
             continue;
         }
-        let namespace = match decided.get(&kind) {
-            Some(known) => known.clone(),
-            None => choose(kind, &candidates(args, axis, install, team)?, ui)?,
-        };
-        namespace.iter().for_each(|name| item.place(name));
-        decided.insert(kind, namespace);
+        if let Entry::Vacant(first) = decided.entry(kind) {
+            first.insert(choose(kind, &candidates(args, axis, install, team)?, ui)?);
+        }
+        decided[&kind].iter().for_each(|name| item.place(name));
     }
     Ok(())
 }

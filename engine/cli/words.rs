@@ -58,7 +58,5 @@ pub(crate) fn cells(values: &[&dyn Display]) -> Vec<String> {
 
 /// A JSON object, followed by the fields of `more`.
 pub(crate) fn extended(object: impl serde::Serialize, more: Value) -> Value {
-    let mut object = json!(object);
-    more.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());
-    object
+    teamai_base::json::merged(json!(object), more)
 }

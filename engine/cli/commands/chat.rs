@@ -53,7 +53,7 @@ struct Chat<'a> {
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (setup, options, ui) = (args.root.load(context.machine)?, args.flags.options(), context.ui);
     if context.dry_run {
-        return daily::report(&setup, &options, None, context);
+        return daily::show(&setup, &options, "", context);
     }
     let screen = args.showing.screen(ui);
     screen.stream.fetch_or(ui.interactive && !ui.json && !args.showing.json_stream, Relaxed);
@@ -117,8 +117,7 @@ impl<'a> Chat<'a> {
                     crate::agent::load(context.machine, Some(self.setup.root()))?.saved_options();
             }
             ("/daily" | "/preflight", _) => {
-                let task = Some(rest).filter(|it| !it.is_empty());
-                return daily::report(self.setup, &self.options, task, context);
+                return daily::show(self.setup, &self.options, rest, context);
             }
             ("/runs", []) => return runs::list(runs::LISTED, context),
             ("/resume", []) => return self.go_on(),

@@ -30,16 +30,13 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let task = args.task.as_deref().map(str::trim).filter(|task| !task.is_empty());
-    report(&args.root.load(context.machine)?, &args.flags.options(), task, context)
+    let task = args.task.as_deref().unwrap_or_default();
+    show(&args.root.load(context.machine)?, &args.flags.options(), task, context)
 }
 
-pub(super) fn report(
-    setup: &Setup,
-    options: &Options,
-    task: Option<&str>,
-    context: &Context<'_>,
-) -> Outcome {
+/// A blank `task` is none.
+pub(super) fn show(setup: &Setup, options: &Options, task: &str, context: &Context<'_>) -> Outcome {
+    let task = Some(task.trim()).filter(|task| !task.is_empty());
     let (ui, report) = (context.ui, Preflight::of(setup, options, task)?);
     let next = next_commands(setup, &report, options, task, &context.machine.cwd);
     if ui.json {
@@ -166,13 +163,11 @@ fn flags(setup: &Setup, options: &Options, cwd: &Path) -> Vec<String> {
     let here = real_path(cwd);
     let usual_root = here.ancestors().find(|at| at.join(".git").exists()).unwrap_or(&here);
     let root = (usual_root != setup.root()).then(|| setup.root().to_string_lossy());
-    let values = extended(
-        options.budget,
-        json!({
-            "root": root, "provider": options.provider, "model": options.model, "agent": options.agent,
-            "permission_mode": options.mode, "context_profile": options.context_profile, "heartbeat": options.heartbeat,
-        }),
-    );
+    let named = json!({
+        "root": root, "provider": options.provider, "model": options.model, "agent": options.agent,
+        "permission_mode": options.mode, "context_profile": options.context_profile, "heartbeat": options.heartbeat,
+    });
+    let values = extended(options.budget, named);
     let given = values.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
     let words =
         given.flat_map(|(name, value)| [format!("--{}", name.replace('_', "-")), plain(value)]);

@@ -32,7 +32,7 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
             execute::request(context, &context.install()?, "hooks inject", Confirm::Brief, &request)
         }
         Some(Command::Inject { consent, .. }) => {
-            execute::inject(context, "hooks inject", PlanFilter::Hooks, consent.yes)
+            execute::inject(context, PlanFilter::Hooks, consent.yes)
         }
         Some(Command::Remove) => execute::removal(context, "hooks remove", &Removal::Hooks),
         Some(Command::List) | None => list(context),

@@ -46,7 +46,8 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     match command.unwrap_or(&Command::List(Root::default())) {
         Command::Add { text, tag, personal, root } => {
             let tier = if *personal { MemoryTier::Personal } else { MemoryTier::Project };
-            add(&load(root)?, tier, &text.join(" "), tag, context)
+            let setup = &load(root)?;
+            add(setup, &Memory::new(setup, tier, &text.join(" "), tag)?, context)
         }
         Command::Search { words, root } => list(&load(root)?, Some(&words.join(" ")), context),
         Command::Show { id, root } => show(&load(root)?, id, context),
@@ -59,20 +60,14 @@ pub(super) fn in_chat(setup: &Setup, words: &str, context: &Context<'_>) -> Outc
     let words = words.trim();
     match words.split_once(char::is_whitespace).unwrap_or((words, "")) {
         ("" | "list", "") => list(setup, None, context),
-        ("add", text) => add(setup, MemoryTier::Project, text, &[], context),
+        ("add", text) => add(setup, &Memory::new(setup, MemoryTier::Project, text, &[])?, context),
         ("search", words) => list(setup, Some(words), context),
         _ => list(setup, Some(words), context),
     }
 }
 
-fn add(
-    setup: &Setup,
-    tier: MemoryTier,
-    text: &str,
-    tags: &[String],
-    context: &Context<'_>,
-) -> Outcome {
-    let (ui, memory) = (context.ui, Memory::new(setup, tier, text, tags)?);
+fn add(setup: &Setup, memory: &Memory, context: &Context<'_>) -> Outcome {
+    let (ui, tier) = (context.ui, memory.tier);
     let is_new = match context.dry_run {
         true => Memories::read(setup).memories.iter().all(|other| other.id != memory.id),
         false => memory.save()?,

@@ -61,11 +61,7 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
 
 fn set(ids: &[String], context: &Context<'_>) -> Outcome {
     let names = if ids.is_empty() { "none" } else { &ids.join(", ") };
+    let check = |team: &Team, _: &_| check_ids("project", ids, team);
     let edit = |_: &_| vec![("projects", json!(ids))];
-    choose(
-        context,
-        &format!("Your projects: {names}"),
-        |team, _| check_ids("project", ids, team),
-        edit,
-    )
+    choose(context, &format!("Your projects: {names}"), check, edit)
 }

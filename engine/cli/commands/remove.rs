@@ -94,14 +94,13 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     readable(&team, |problem| problem.about == About::Team)?;
     let all = targets(&team, args.kind);
     let chosen = choose(args, &all, &team, ui)?;
-    for it in team.resources.iter().filter(|it| chosen.iter().any(|own| own.address == it.address))
-    {
-        if let Some(source) = it.origin() {
-            return Err(Error::refused(
-                format!("nothing was removed: {} comes from source `{source}`", it.address),
-                "List the others under its `skills:` in teamai.yaml, or run `teamai source remove`.",
-            ));
-        }
+    let mut defined =
+        team.resources.iter().filter(|it| chosen.iter().any(|own| own.address == it.address));
+    if let Some((address, source)) = defined.find_map(|it| Some((&it.address, it.origin()?))) {
+        return Err(Error::refused(
+            format!("nothing was removed: {address} comes from source `{source}`"),
+            "List the others under its `skills:` in teamai.yaml, or run `teamai source remove`.",
+        ));
     }
     let offer = deletion(&install, &snapshot, &all, &chosen, context)?;
 

@@ -84,13 +84,11 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         _ if drain.is_unfinished => ui.warn(summary + ". The next drain tries the rest again."),
         _ => ui.warn(summary),
     }
-    context.finish_as(
-        exit,
-        json!({
-            "ok": exit == Exit::Done, "archived": archived, "scored": scored, "kept": kept,
-            "given_up": drain.given_up,
-        }),
-    )
+    let report = json!({
+        "ok": exit == Exit::Done, "archived": archived, "scored": scored, "kept": kept,
+        "given_up": drain.given_up,
+    });
+    context.finish_as(exit, report)
 }
 
 /// Archives and judges what an unattended run has left, unless that run is part of another. What

@@ -4,6 +4,7 @@ use teamai_core::Config;
 
 use super::{list, skills};
 use crate::agent::Root;
+use crate::args::Nested;
 use crate::explain::explain;
 use crate::prelude::*;
 use crate::selection::{check_known, choose, toggled};
@@ -43,10 +44,7 @@ enum Command {
     /// Check every skill that the built-in agent finds. Exits 1 if one is invalid
     Check(Root),
     /// List or change the team skills that you do not want
-    Exclude {
-        #[command(subcommand)]
-        command: Option<Exclude>,
-    },
+    Exclude(Nested<Exclude>),
 }
 
 #[derive(clap::Subcommand)]
@@ -71,7 +69,7 @@ pub(super) fn run(args: &Args, view: View, context: &Context<'_>) -> Outcome {
     let load = |root: &Root| root.load(context.machine);
     let is_agents = |root: &Root| view == View::Agent || root.is_given();
     match &args.command {
-        Some(Command::Exclude { command }) => match command {
+        Some(Command::Exclude(Nested { command })) => match command {
             Some(Exclude::Add { names }) => exclude(names, true, context),
             Some(Exclude::Remove { names }) => exclude(names, false, context),
             Some(Exclude::List) | None => list_excluded(context),

@@ -25,11 +25,8 @@ pub(crate) struct Args {
     offline: bool,
 }
 
-#[derive(Serialize)]
-struct Document {
-    r#type: &'static str,
-    id: String,
-}
+/// Its type and its id.
+type Document = (&'static str, String);
 
 /// Where a count of zero proves nothing.
 #[derive(Serialize)]
@@ -53,7 +50,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     });
     usage.unreadable.iter().for_each(|why| ui.warn(format!("Not counted: {why}")));
     if ui.json {
-        let more = json!({"never_recalled": never_recalled, "not_observed": unseen});
+        let never = never_recalled.iter().map(|(kind, id)| json!({"type": kind, "id": id}));
+        let more = json!({"never_recalled": Value::from_iter(never), "not_observed": unseen});
         return context.finish(extended(usage, more));
     }
     resources(ui, &usage);
@@ -69,7 +67,7 @@ fn unrecalled(usage: &Usage, install: &Install, machine: &Machine) -> Result<Vec
     let mut all = Index::of(&Knowledge::of(machine, install)?).ids()?;
     all.retain(|(kind, id)| ["docs", "learnings"].contains(kind) && !recalled.contains(id));
     all.sort();
-    Ok(all.into_iter().map(|(r#type, id)| Document { r#type, id }).collect())
+    Ok(all)
 }
 
 impl NotObserved {
@@ -144,7 +142,7 @@ fn documents(ui: &Ui, all: &[DocumentUse], never: &[Document]) {
         (shown < never.len()).then(|| format!("and {} more (-v lists all)", never.len() - shown));
     let heading =
         format!("Never recalled, of the docs and learnings that you receive: {}", never.len());
-    let names = never[..shown].iter().map(|one| format!("{}/{}", one.r#type, one.id));
+    let names = never[..shown].iter().map(|(kind, id)| format!("{kind}/{id}"));
     ui.section(&heading, names.chain(more));
 }
 

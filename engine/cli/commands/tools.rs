@@ -35,15 +35,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     tools.sort_by_key(|tool| tool.state);
 
     context.errors(survey.iter().flat_map(|survey| &survey.plan.problems));
-    let mut kinds = Vec::new();
-    if let Some(survey) = &survey {
-        for address in survey.placements.keys() {
-            kinds.extend(survey.tools(address).into_iter().map(|tool| (tool, address.kind())));
-        }
-    }
     let counts = |tool: &ToolInfo| {
-        let own = kinds.iter().filter(|(id, _)| *id == tool.id).map(|(_, kind)| *kind);
-        (tool.state == ToolState::Active).then(|| tally(own))
+        let survey = survey.as_ref().filter(|_| tool.state == ToolState::Active)?;
+        let own = survey.placements.keys().filter(|it| survey.tools(it).contains(&tool.id));
+        Some(tally(own.map(Address::kind)))
     };
     let scope = joined.map(|(install, _)| install.scope_name());
     if ui.json {

@@ -2,9 +2,10 @@
 //! each teammate below those.
 
 use std::io::Write;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 use teamai_agent::Spent;
+use teamai_base::threads::locked;
 use teamai_flows::crew::{CrewRequest, CrewWatcher, Decision};
 use unicode_width::UnicodeWidthStr;
 
@@ -94,10 +95,6 @@ impl State {
 impl<'a> Board<'a> {
     pub(super) fn new(showing: &'a Showing, ui: &'a Ui) -> Self {
         Self { ui, showing, state: Mutex::default() }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        teamai_base::threads::locked(&self.state)
     }
 
     /// `lines` are safe for a terminal, and may be none.
@@ -199,7 +196,7 @@ impl<'a> Board<'a> {
 
 impl CrewWatcher for Board<'_> {
     fn event(&self, event: &Value) {
-        let state = &mut *self.state();
+        let state = &mut *locked(&self.state);
         if self.showing.json_stream {
             state.events += 1;
             _ = writeln!(std::io::stdout(), "{}", extended(event, json!({"seq": state.events})));
@@ -210,13 +207,13 @@ impl CrewWatcher for Board<'_> {
     }
 
     fn warn(&self, text: &str) {
-        self.show(&mut self.state(), &format!("{YELLOW}⚠{YELLOW:#} {}\n", inert(text)));
+        self.show(&mut locked(&self.state), &format!("{YELLOW}⚠{YELLOW:#} {}\n", inert(text)));
     }
 
     fn ask(&self, request: &CrewRequest, is_over: &dyn Fn() -> bool) -> Option<Decision> {
         let ui = Some(self.ui).filter(|ui| ui.interactive)?;
         {
-            let state = &mut *self.state();
+            let state = &mut *locked(&self.state);
             state.erase();
             state.held = Some(String::new());
         }
@@ -224,7 +221,7 @@ impl CrewWatcher for Board<'_> {
         ui.warn(format!("The {what} of {who} needs your approval, since {}:", request.reason));
         ui.quote(&request.preview);
         let answer = ui.ask_until("Allow it? [y/N, or say what to do instead]", is_over);
-        let state = &mut *self.state();
+        let state = &mut *locked(&self.state);
         let held = state.held.take().unwrap_or_default();
         self.show(state, &format!("{}{held}", if answer.is_none() { "\n" } else { "" }));
         Some(match answer.as_ref()?.to_lowercase().as_str() {

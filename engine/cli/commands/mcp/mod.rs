@@ -33,8 +33,7 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     match command {
         Some(Command::Serve(args)) => serve::run(args, context),
         Some(Command::Inject { force, consent }) => {
-            let filter = PlanFilter::Servers { force: *force };
-            execute::inject(context, "mcp inject", filter, consent.yes)
+            execute::inject(context, PlanFilter::Servers { force: *force }, consent.yes)
         }
         Some(Command::Remove) => execute::removal(context, "mcp remove", &Removal::Servers),
         Some(Command::List) | None => list(context),

@@ -47,11 +47,11 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         return trust(&setup, args.yes, context);
     }
     let task = text_or_stdin(args.task.as_deref().unwrap_or_default())?;
-    let task = Some(task.trim()).filter(|task| !task.is_empty());
     if context.dry_run {
-        return super::daily::report(&setup, &options, task, context);
+        return super::daily::show(&setup, &options, &task, context);
     }
     let help = "Give one, as in `teamai run \"Explain src/main.rs\"`, or use `teamai chat`.";
+    let task = Some(task.trim()).filter(|task| !task.is_empty());
     let task = task.ok_or_else(|| Error::failed("there is no task", help))?;
     let screen = args.showing.screen(context.ui);
     drive(Run::new(&setup, task, &options, &screen, interrupt())?, &screen, context)

@@ -1,9 +1,10 @@
 //! What a run needs from the program: a screen, answers, and the forge.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
 use teamai_core::Network;
-use teamai_flows::workflow::{Answer, PullRequest, Question, RunHost};
+use teamai_flows::workflow::{Answer, PullRequest, Question, RunHost, WorkflowRecord, WorkflowRun};
 use teamai_flows::{State, StepRecord};
 use teamai_publish::PullRequestText;
 
@@ -30,6 +31,13 @@ pub(super) struct Terminal<'a> {
 impl<'a> Terminal<'a> {
     pub(super) fn new(context: &'a Context<'a>, flags: &'a RunFlags, when: When) -> Self {
         Self { context, flags, when, question_lock: Mutex::default() }
+    }
+
+    /// Drives a run until it stops, and says what the person can do next.
+    pub(super) fn drive(&self, run: WorkflowRun) -> Result<WorkflowRecord> {
+        self.context.ui.info(format!("Run {}", run.id()));
+        let cancel = interrupt().within(self.flags.timeout.map(Duration::from_secs));
+        run.drive(self, &cancel).inspect(|record| status::next_step(record, self.context.ui))
     }
 
     /// At a resume, a yes is about what the person was shown, and not about what comes after it.

@@ -58,13 +58,10 @@ pub(super) fn show(runnable: &Runnable, given: Option<&Map<String, Value>>, ui: 
     let mut outline = Outline { scope: scope.as_ref(), steps: Vec::new(), faults: Vec::new() };
     outline.add(&workflow.flow, "");
     if ui.json {
-        let steps = outline
-            .steps
-            .into_iter()
-            .map(|(id, facts)| Value::from_iter([("id", id)].into_iter().chain(facts)));
+        let step = |(id, facts)| Value::from_iter([("id", id)].into_iter().chain::<Facts>(facts));
         ui.print_report(json!({
             "name": workflow.name, "description": workflow.description, "inputs": inputs(runnable),
-            "steps": Value::from_iter(steps),
+            "steps": Value::from_iter(outline.steps.into_iter().map(step)),
         }))?;
     } else {
         ui.title(&workflow.name);

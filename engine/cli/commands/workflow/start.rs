@@ -1,7 +1,5 @@
 //! Starts or resumes a run. Stdout is one line of JSON, and all else goes to stderr.
 
-use std::time::Duration;
-
 use serde_json::Map;
 use teamai_flows::workflow::{
     FINISHED_SESSIONS, Library, WorkflowOutcome, WorkflowRecord, WorkflowRun,
@@ -10,8 +8,8 @@ use teamai_flows::{Engine, State};
 use teamai_schemas::Workflow;
 
 use super::host::{Terminal, When};
-use super::{RunFlags, Start, find, outline, status};
-use crate::agent::{interrupt, load};
+use super::{RunFlags, Start, find, outline};
+use crate::agent::load;
 use crate::commands::score;
 use crate::prelude::*;
 
@@ -27,7 +25,7 @@ pub(super) fn start(args: &Start, context: &Context<'_>) -> Outcome {
         return outline::show(&runnable, Some(&inputs), context.ui);
     }
     let run = WorkflowRun::start(context.machine, runnable, inputs, args.flags.choices(), &load);
-    conclude(run, &args.flags, When::Start, context)
+    conclude(run.map_err(reported_as("system", context))?, &args.flags, When::Start, context)
 }
 
 pub(super) fn resume(run: &str, flags: &RunFlags, decline: bool, context: &Context<'_>) -> Outcome {
@@ -40,7 +38,7 @@ pub(super) fn resume(run: &str, flags: &RunFlags, decline: bool, context: &Conte
     let runnable = record.runnable(context.machine).map_err(reported_as("invalid_run", context))?;
     flags.check(&runnable).map_err(reported_as("invalid_inputs", context))?;
     let run = WorkflowRun::resume(context.machine, &record.id, flags.choices(), &load);
-    conclude(run, flags, When::Resume { decline }, context)
+    conclude(run.map_err(reported_as("system", context))?, flags, When::Resume { decline }, context)
 }
 
 /// Runs a workflow for another command, and prints nothing on stdout. `tool` runs the prompt steps
@@ -51,7 +49,7 @@ pub(crate) fn run_to_end(name: &str, tool: Option<Engine>, context: &Context<'_>
     let runnable = Library::here(context.machine)?.get(name)?;
     let inputs = checked_inputs(runnable.workflow(), &json!({}))?;
     let run = WorkflowRun::start(context.machine, runnable, inputs, flags.choices(), &load)?;
-    Ok(exit(drive(run, &flags, When::Start, context)?.outcome))
+    Ok(exit(Terminal::new(context, &flags, When::Start).drive(run)?.outcome))
 }
 
 /// For `map_err`: tells a program on stdout, before the person is told on stderr.
@@ -97,30 +95,12 @@ fn checked_inputs(workflow: &Workflow, given: &Value) -> Result<Map<String, Valu
     })
 }
 
-fn drive(
-    run: WorkflowRun,
-    flags: &RunFlags,
-    when: When,
-    context: &Context<'_>,
-) -> Result<WorkflowRecord> {
-    context.ui.info(format!("Run {}", run.id()));
-    let cancel = interrupt().within(flags.timeout.map(Duration::from_secs));
-    let record = run.drive(&Terminal::new(context, flags, when), &cancel)?;
-    status::next_step(&record, context.ui);
-    Ok(record)
-}
-
 /// Drives it and reports, all in the directory where it was started.
-fn conclude(
-    run: Result<WorkflowRun>,
-    flags: &RunFlags,
-    when: When,
-    context: &Context<'_>,
-) -> Outcome {
-    let run = run.map_err(reported_as("system", context))?;
+fn conclude(run: WorkflowRun, flags: &RunFlags, when: When, context: &Context<'_>) -> Outcome {
     let machine = &run.machine().clone();
     let context = &Context { machine, ..*context };
-    let record = drive(run, flags, when, context).map_err(reported_as("system", context))?;
+    let record =
+        Terminal::new(context, flags, when).drive(run).map_err(reported_as("system", context))?;
     let exit = report(&record, context);
     if record.workflow != FINISHED_SESSIONS && record.whole.state.has_ended() {
         score::drain_if_unattended(context);
