@@ -44,10 +44,8 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
         reader: &str,
     ) -> io::Result<Option<Self>> {
         let named = |key| call.text(key).filter(|text| !text.is_empty());
-        let Some(session) = named("session_id").or_else(|| named("transcript_path")) else {
-            return Ok(None);
-        };
-        Self::of_session(machine, session, reader)
+        let session = named("session_id").or_else(|| named("transcript_path"));
+        session.map_or(Ok(None), |session| Self::of_session(machine, session, reader))
     }
 
     pub(crate) fn of_session(

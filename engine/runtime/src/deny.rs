@@ -17,6 +17,9 @@ use crate::run::{HookResult, HookSite};
 use crate::state::Applied;
 use crate::stdin::LARGEST;
 
+/// A rule that covers a call, with advice if there is a way round it.
+type Cover = (Permission, Option<String>);
+
 /// The answer of a hook that blocks if a deny covers any of `calls`, or else asks if an ask does.
 pub(crate) fn refusal(
     state: &Applied,
@@ -25,8 +28,11 @@ pub(crate) fn refusal(
 ) -> Option<HookResult<'static>> {
     let rules = state.denies().filter_map(|text| Permission::from_listed(text));
     let (denies, asks): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.effect == RuleEffect::Deny);
+    let mut names = calls.iter().flat_map(|call| &call.subjects);
+    let is_unnamed = place.host.id == "copilot" && names.any(|name| payload::is_unnamed(name));
     let covering = |rules: &[Permission]| {
-        covering(rules, calls, place).or_else(|| of_unnamed_server(rules, calls, place))
+        covering(rules, calls, place)
+            .or_else(|| is_unnamed.then(|| of_unnamed_server(rules, place))?)
     };
     let output = if let Some((rule, advice)) = covering(&denies) {
         let advice = advice.as_deref().unwrap_or("Do not try another way to do this.");
@@ -54,13 +60,7 @@ pub(crate) fn refusal(
 
 /// VS Code names an MCP call after what its server calls itself. So any such call may be for a
 /// server in its configs, and falls under a rule about the whole of one.
-fn of_unnamed_server(
-    rules: &[Permission],
-    calls: &[Call<'_>],
-    place: &HookSite<'_>,
-) -> Option<(Permission, Option<String>)> {
-    let mut names = calls.iter().flat_map(|call| &call.subjects);
-    names.find(|name| place.host.id() == "copilot" && payload::is_unnamed(name))?;
+fn of_unnamed_server(rules: &[Permission], place: &HookSite<'_>) -> Option<Cover> {
     let servers = LazyCell::new(|| {
         let (machine, root) = (place.machine, place.machine.new_workspace(place.directory).root);
         let files = MachineFiles { machine, assumed: None };
@@ -79,11 +79,7 @@ fn of_unnamed_server(
 }
 
 /// The first of `rules` that covers any of `calls`, with advice if the call can be narrowed.
-fn covering(
-    rules: &[Permission],
-    calls: &[Call<'_>],
-    place: &HookSite<'_>,
-) -> Option<(Permission, Option<String>)> {
+fn covering(rules: &[Permission], calls: &[Call<'_>], place: &HookSite<'_>) -> Option<Cover> {
     if rules.is_empty() {
         return None;
     }
@@ -124,7 +120,7 @@ fn covering(
             let directory = place.directory_of(tool, input);
             let mut folders = place.call(tool, input, &directory).folders();
             folders.push(directory);
-            let files = payload::patched(patch);
+            let files = payload::patch::files(patch).into_iter().map(|file| file.path);
             let mut paths = files.flat_map(|file| folders.iter().map(move |it| it.join(file)));
             paths.find_map(|path| judge("Edit", &json!({"file_path": path.to_string_lossy()})))
         })

@@ -10,7 +10,8 @@ use teamai_schemas::{Event, Hook};
 /// One tool's dialect of hook payloads and replies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Host {
-    id: &'static str,
+    /// The id of its provider.
+    pub(crate) id: &'static str,
     /// It is Claude Code: payloads and replies pass untouched.
     pub(crate) native: bool,
     /// A JSON pointer into its payload, and Claude Code's key for the value there.
@@ -272,11 +273,6 @@ const GUESTS: &[(&str, &[&str])] = &[
 ];
 
 impl Host {
-    /// The id of its provider.
-    pub(crate) fn id(self) -> &'static str {
-        self.id
-    }
-
     pub(crate) fn from_id(id: &str) -> Option<Host> {
         HOSTS.iter().copied().find(|host| host.id == id)
     }

@@ -11,20 +11,20 @@ use teamai_core::{Install, Values};
 const USAGE: &str =
     "expected [--team ID] [--needs VAR]... [--env KEY=TEMPLATE]... -- COMMAND ARGS...";
 
-/// Why a server did not start. The message never holds a secret's value.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) struct LaunchError {
-    pub(crate) code: u8,
-    pub(crate) message: String,
-}
-
-pub(crate) fn launch(machine: &Machine, arguments: &[String]) -> Result<u8, LaunchError> {
-    let (mut command, name) =
-        prepare(machine, arguments).map_err(|message| LaunchError { code: 1, message })?;
-    start(&mut command).map_err(|error| LaunchError {
-        code: 127,
-        message: format!("cannot start `{name}`: {error}"),
-    })
+/// Runs `teamai mcp-launch` with the arguments after that word, and returns the exit code.
+///
+/// On Unix the server replaces this process, so only a failure returns. Its message never holds a
+/// secret's value.
+pub fn launch(machine: &Machine, arguments: &[String]) -> u8 {
+    let (code, why) = match prepare(machine, arguments) {
+        Ok((mut command, name)) => match start(&mut command) {
+            Ok(code) => return code,
+            Err(error) => (127, format!("cannot start `{name}`: {error}")),
+        },
+        Err(why) => (1, why),
+    };
+    crate::complain(&format!("mcp-launch: {why}"));
+    code
 }
 
 /// The server's command, and its program as the config spells it.
@@ -132,8 +132,8 @@ mod tests {
         let line = "--needs A --needs B --needs C --needs D --needs E -- server {{A}}";
         let message =
             "`server` needs a value for B, C, D, E. Store each with `teamai env set NAME`.";
-        let failure = LaunchError { code: 1, message: message.to_owned() };
-        assert_eq!(launch(&home.machine, &words(line)), Err(failure));
+        assert_eq!(prepare(&home.machine, &words(line)).unwrap_err(), message);
+        assert_eq!(launch(&home.machine, &words(line)), 1);
     }
 
     #[test]

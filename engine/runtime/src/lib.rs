@@ -40,7 +40,7 @@ use crate::request::Arguments;
 pub use crate::builtin::friction::note_contribution;
 pub use crate::direct::{HookVerdict, run_hooks};
 pub use crate::glob_scan::swept;
-pub use crate::launcher::start;
+pub use crate::launcher::{launch, start};
 pub use crate::post_pull::run_post_pull;
 pub use crate::shell::Shell;
 
@@ -72,16 +72,6 @@ pub fn dispatch(machine: &Machine, arguments: &[String]) -> u8 {
         reply.code
     };
     panic::catch_unwind(answer).unwrap_or(0)
-}
-
-/// Runs `teamai mcp-launch` with the arguments after that word, and returns the exit code.
-///
-/// On Unix the server replaces this process, so only a failure returns.
-pub fn launch(machine: &Machine, arguments: &[String]) -> u8 {
-    launcher::launch(machine, arguments).unwrap_or_else(|failure| {
-        complain(&format!("mcp-launch: {}", failure.message));
-        failure.code
-    })
 }
 
 /// Runs `teamai shell-env SHELL [--again]`: prints the code that gives a shell this directory's

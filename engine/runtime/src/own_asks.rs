@@ -32,7 +32,7 @@ pub(crate) fn note_loaded(
         return Ok(());
     }
     let start = real_path(place.host.project(place.machine).unwrap_or(place.directory));
-    let of_folder = format!("{} in {}", place.host.id(), start.display());
+    let of_folder = format!("{} in {}", place.host.id, start.display());
     let folder = Loaded::of_session(place.machine, &of_folder, READER)?;
     let (Some(mut folder), Some(mut session)) =
         (folder, Loaded::open(place.machine, call, READER)?)
@@ -70,20 +70,17 @@ fn in_files(
         root: root.to_owned(),
         main: machine.workspace_at(root).main,
     };
-    let rows = MachineFiles { machine, assumed: None }.facts(
-        &root.map_or(Scope::User, project),
-        |facts| {
-            enforcement(
-                &Vec::from_iter(&resources),
-                &Facts { tools: &[host.id()], data, ..*facts },
-                start,
-            )
-        },
-    );
+    let scope = root.map_or(Scope::User, project);
+    let rows = MachineFiles { machine, assumed: None }.facts(&scope, |facts| {
+        enforcement(
+            &Vec::from_iter(&resources),
+            &Facts { tools: &[host.id], data, ..*facts },
+            start,
+        )
+    });
     let rows = rows.into_values().flatten();
-    rows.filter(|it| it.standing == EnforcedBy::Enforced && it.in_place)
-        .map(|it| it.rule.listed())
-        .collect()
+    let enforced = rows.filter(|it| it.standing == EnforcedBy::Enforced && it.in_place);
+    enforced.map(|it| it.rule.listed()).collect()
 }
 
 /// Why the tool would make these calls without asking, though `rule` covers them, and what to do.

@@ -7,20 +7,14 @@ use teamai_base::lists::distinct;
 use teamai_base::{Error, Machine};
 use teamai_core::Install;
 
-use crate::host::Host;
 use crate::payload::Object;
 
 /// The session's `directory` first, then its project, then the folder of this one command.
-pub(crate) fn folders(
-    host: Host,
-    fields: &Object,
-    directory: &Path,
-    machine: &Machine,
-) -> Vec<PathBuf> {
+pub(crate) fn folders(fields: &Object, directory: &Path, project: Option<&Path>) -> Vec<PathBuf> {
     let input = fields.get("tool_input").unwrap_or(&Value::Null);
     let own = ["workdir", "dir_path", "cwd", "Cwd", "working_directory"].map(|key| &input[key]);
     let shells = fields.get("cwd").into_iter().chain(own).filter_map(Value::as_str);
-    let others = host.project(machine).into_iter().chain(shells.map(Path::new));
+    let others = project.into_iter().chain(shells.map(Path::new));
     distinct([directory.to_owned()].into_iter().chain(others.map(|it| directory.join(it))))
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use teamai_base::state::read_text;
-use teamai_base::{Machine, Workspace, real_path};
+use teamai_base::{Machine, Workspace, disk, real_path};
 use teamai_providers::PROVIDERS;
 use teamai_providers::applied::{self, Hooks};
 use teamai_schemas::{Event, Hook};
@@ -16,7 +16,7 @@ use crate::host::Host;
 
 /// The hooks and denies of every scope that governs one call.
 pub(crate) struct Applied {
-    tool: Host,
+    pub(crate) tool: Host,
     /// Nearer ones come first, and the user scope's last.
     scopes: Vec<AppliedScope>,
     /// Each folder of the call, with the indices of the scopes around it, the nearest first.
@@ -42,7 +42,7 @@ type Around = [(PathBuf, Vec<Workspace>)];
 
 impl AppliedScope {
     fn read(data: PathBuf, roots: Vec<PathBuf>, tool: Host) -> Self {
-        let hooks = match std::fs::read(applied::hooks_file(&data, tool.id())) {
+        let hooks = match std::fs::read(applied::hooks_file(&data, tool.id)) {
             Ok(bytes) => Some(Hooks::parse(&bytes)),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => Some(Err(format!("cannot be read ({error})"))),
@@ -65,12 +65,12 @@ impl AppliedScope {
         if !self.hooks.as_ref().map_or_else(is_joined, is_blank) {
             return None;
         }
-        let file = applied::hooks_file(&self.data, tool.id());
+        let file = applied::hooks_file(&self.data, tool.id);
         let shows_denies = |id| mentions(&applied::hooks_file(&self.data, id), "\"deny\"");
         let had = match teamai_core::applied_permissions_to(machine, &file) {
             Some(true) => true,
             _ if self.damage.is_none() => false,
-            Some(false) => shows_denies(tool.id()),
+            Some(false) => shows_denies(tool.id),
             None => PROVIDERS.iter().any(|other| shows_denies(other.id())),
         };
         let blank = if self.hooks.is_some() { "has been emptied" } else { "is missing" };
@@ -97,7 +97,7 @@ impl Applied {
         chains.iter_mut().for_each(|(_, chain)| chain.push(scopes.len()));
         scopes.push(AppliedScope::read(machine.data(), Vec::new(), tool));
         let fault = |scope: &AppliedScope| {
-            let (file, why) = (applied::hooks_file(&scope.data, tool.id()), scope.damage.as_ref()?);
+            let (file, why) = (applied::hooks_file(&scope.data, tool.id), scope.damage.as_ref()?);
             Some(format!("{} {why}, so its hooks are skipped; run `teamai pull`", file.display()))
         };
         let faults = scopes.iter().filter_map(fault).collect();
@@ -107,30 +107,29 @@ impl Applied {
     /// This state with that of the projects around `places`, if they are any others.
     pub(crate) fn reaching(&self, machine: &Machine, places: BTreeSet<PathBuf>) -> Option<Self> {
         let mut scopes = self.scopes.clone();
-        let (mut seen, mut is_more) = (BTreeSet::new(), false);
+        let mut seen = BTreeSet::new();
         // The places that do not exist are many names for a few folders.
         let folders = places.iter().filter_map(|place| place.ancestors().find(|it| it.is_dir()));
         let folders = folders.filter(|folder| seen.insert(*folder));
         for Workspace { data, root, .. } in folders.flat_map(|it| machine.workspaces_of(it)) {
             if !scopes.iter().any(|scope| scope.roots.contains(&root)) {
                 scopes.push(AppliedScope::read(data, vec![root], self.tool));
-                is_more = true;
             }
         }
+        let is_more = scopes.len() > self.scopes.len();
         is_more.then(|| Self { tool: self.tool, scopes, chains: Vec::new(), faults: Vec::new() })
     }
 
     /// That of every project on the machine, for a call that does not say where it is.
     pub(crate) fn everywhere(machine: &Machine, tool: Host) -> Self {
-        let projects = std::fs::read_dir(machine.data().join("projects")).into_iter().flatten();
-        let folders = projects.flatten().map(|entry| entry.path()).chain([machine.data()]);
+        let folders = disk::paths_in(&machine.data().join("projects")).chain([machine.data()]);
         let scopes = folders.map(|data| AppliedScope::read(data, Vec::new(), tool)).collect();
         Self { tool, scopes, chains: Vec::new(), faults: Vec::new() }
     }
 
     pub(crate) fn exists(machine: &Machine, around: &Around, tool: Host) -> bool {
         let projects = around.iter().flat_map(|(_, all)| all).map(|it| it.data.clone());
-        projects.chain([machine.data()]).any(|data| applied::hooks_file(&data, tool.id()).exists())
+        projects.chain([machine.data()]).any(|data| applied::hooks_file(&data, tool.id).exists())
     }
 
     /// Names a file whose denies are in force and cannot be read, and says what is wrong with it.
@@ -155,11 +154,6 @@ impl Applied {
             (anchor, Applied { tool: self.tool, scopes, chains: Vec::new(), faults: Vec::new() })
         };
         anchors.into_iter().map(state).collect()
-    }
-
-    /// The scope nearest to the session's directory.
-    fn own(&self) -> Option<&AppliedScope> {
-        self.scopes.get(*self.chains.first()?.1.first()?)
     }
 
     /// The folders in which a session start pulls, each with the data folders of the scopes around
@@ -206,7 +200,8 @@ impl Applied {
 
     /// The file of the install that governs here, which may be of another team than the user scope.
     pub(crate) fn own_settings(&self) -> Option<&Hooks> {
-        self.own()?.hooks.as_deref()
+        let (_, around_session) = self.chains.first()?;
+        self.scopes.get(*around_session.first()?)?.hooks.as_deref()
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Hooks> {
@@ -255,7 +250,7 @@ impl Applied {
     pub(crate) fn context(&mut self) -> Vec<String> {
         let mut texts = Vec::new();
         for scope in self.scopes.iter().rev() {
-            let path = applied::context_file(&scope.data, self.tool.id());
+            let path = applied::context_file(&scope.data, self.tool.id);
             match read_text(&path) {
                 Ok(text) => texts.extend(text.as_deref().map(without_markers)),
                 Err(error) => self.faults.push(error.to_string()),

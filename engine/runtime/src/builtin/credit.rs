@@ -20,6 +20,9 @@ const MOST: usize = 64;
 /// In bytes.
 const LONGEST_NAME: usize = 200;
 
+/// How an answer mentions a document, and its id.
+type Comment = (Mention, String);
+
 /// Something that was used, by each address that it may have.
 struct Used {
     any_of: Vec<Address>,
@@ -32,13 +35,11 @@ impl Builtins<'_> {
     pub(crate) fn credit(&self, event: Event, calls: &[Call<'_>]) -> io::Result<()> {
         for call in calls {
             let jobs = self.jobs(event, call);
-            if jobs.is_empty() {
-                continue;
-            }
             let skills = jobs.iter().any(|(builtin, _)| builtin.matcher == Some("Skill"));
             let session =
                 call.text("session_id").filter(|id| (1..=LONGEST_NAME).contains(&id.len()));
             match event {
+                _ if jobs.is_empty() => {}
                 Event::PROMPT_SUBMIT => self.used(session, &self.invoked(call))?,
                 Event::POST_TOOL_USE => self.after_tool(session, call, skills)?,
                 Event::STOP => self.at_stop(session, call)?,
@@ -94,7 +95,7 @@ impl Builtins<'_> {
     fn invoked(&self, call: &Call<'_>) -> Vec<Used> {
         let prompt = call.text("prompt").unwrap_or_default();
         let slash = prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-        let words = prompt.split_whitespace().filter(|_| self.place.host.id() == "codex");
+        let words = prompt.split_whitespace().filter(|_| self.place.host.id == "codex");
         let mentions = words.filter_map(|word| word.strip_prefix('$'));
         let mentions = mentions.map(|name| name.trim_end_matches(['.', ',', ':', ';', '!', '?']));
         slash.into_iter().chain(mentions).take(MOST).map(started).collect()
@@ -138,17 +139,13 @@ fn first_of(trackers: &[Tracker], ask: impl Fn(&Tracker) -> io::Result<bool>) ->
     answers.find(|answer| !matches!(answer, Ok(false))).transpose().map(drop)
 }
 
-fn mentioned(
-    trackers: &[Tracker],
-    session: Option<&str>,
-    found: &[(Mention, String)],
-) -> io::Result<()> {
+fn mentioned(trackers: &[Tracker], session: Option<&str>, found: &[Comment]) -> io::Result<()> {
     let mut latest = found.iter().rev().take(MOST);
     latest.try_for_each(|(how, id)| first_of(trackers, |scope| scope.mentioned(session, *how, id)))
 }
 
 /// Each host nests an answer in its own way, so every text in the value is searched.
-fn comments_in(value: Option<&Value>) -> Vec<(Mention, String)> {
+fn comments_in(value: Option<&Value>) -> Vec<Comment> {
     let texts = value.into_iter().flat_map(teamai_base::json::strings);
     texts.flat_map(comments).map(|(how, id)| (how, id.to_owned())).collect()
 }

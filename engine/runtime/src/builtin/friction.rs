@@ -5,6 +5,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use teamai_base::Machine;
+use teamai_base::json::items;
 use teamai_base::words::counted;
 use teamai_providers::applied::Reminder;
 use teamai_schemas::Event;
@@ -65,20 +66,13 @@ impl Builtins<'_> {
         own: &mut Additions,
     ) -> io::Result<()> {
         let machine = self.place.machine;
-        let Some(Reminder { off: false, keywords, .. }) =
-            self.state.settings().map(|file| &file.reminder)
-        else {
+        let is_off = machine.unattended() || machine.switched_on("TEAMAI_CONTRIBUTE_HINT_DISABLED");
+        let reminder = self.state.settings().map(|file| &file.reminder).filter(|_| !is_off);
+        let Some(Reminder { off: false, keywords, .. }) = reminder else { return Ok(()) };
+        let mark = Bookmark::<FrictionCounts>::open(machine, call, READER)?;
+        let Some(mut mark) = mark.filter(|it| !it.notes.done || it.notes.owed) else {
             return Ok(());
         };
-        if machine.unattended() || machine.switched_on("TEAMAI_CONTRIBUTE_HINT_DISABLED") {
-            return Ok(());
-        }
-        let Some(mut mark) = Bookmark::<FrictionCounts>::open(machine, call, READER)? else {
-            return Ok(());
-        };
-        if mark.notes.done && !mark.notes.owed {
-            return Ok(());
-        }
         if event == Event::PROMPT_SUBMIT {
             mark.notes.by_hook.add(call.text("prompt").unwrap_or_default(), keywords);
             let owed = std::mem::take(&mut mark.notes.owed);
@@ -139,8 +133,8 @@ impl FrictionCounts {
             return;
         }
         let content = &entry["message"]["content"];
-        let blocks = content.as_array().into_iter().flatten();
-        blocks.filter(|it| it["type"] == "tool_result").for_each(|it| self.add_result(&entry, it));
+        let results = items(content).iter().filter(|it| it["type"] == "tool_result");
+        results.for_each(|it| self.add_result(&entry, it));
         // The tool's own notes to the model are in tags.
         let mut said = texts(content).map(str::trim_start).filter(|text| !text.starts_with('<'));
         match said.next() {
@@ -193,8 +187,7 @@ impl PromptCounts {
 
 /// Of a content that is a string or a list of blocks.
 fn texts(content: &Value) -> impl Iterator<Item = &str> {
-    let blocks = content.as_array().into_iter().flatten();
-    content.as_str().into_iter().chain(blocks.filter_map(|block| block["text"].as_str()))
+    content.as_str().into_iter().chain(items(content).iter().filter_map(|it| it["text"].as_str()))
 }
 
 fn corrects(prompt: &str, keywords: &[String]) -> bool {

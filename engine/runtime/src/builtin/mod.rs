@@ -44,9 +44,8 @@ impl Builtins<'_> {
         own.report("record usage", usage::append(self.place, call, records));
 
         let job = jobs.first().map(|(_, job)| *job);
-        if job.is_some()
-            && [Event::SESSION_START, Event::PROMPT_SUBMIT, Event::STOP].contains(&event)
-        {
+        let is_on = |events: &[Event]| job.is_some() && events.contains(&event);
+        if is_on(&[Event::SESSION_START, Event::PROMPT_SUBMIT, Event::STOP]) {
             own.report("note the session", self.note_session(event, call));
         }
         if event == Event::SESSION_START {
@@ -62,7 +61,7 @@ impl Builtins<'_> {
             let result = hint.map(|hint| own.messages.extend(hint));
             own.report("check for a newer teamai", result);
         }
-        if job.is_some() && [Event::PROMPT_SUBMIT, Event::STOP].contains(&event) {
+        if is_on(&[Event::PROMPT_SUBMIT, Event::STOP]) {
             let result = self.friction(event, call, own);
             own.report("look for friction", result);
         }

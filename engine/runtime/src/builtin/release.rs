@@ -38,8 +38,7 @@ impl ReleaseCheck {
     }
 
     fn read(machine: &Machine, url: &str) -> Self {
-        let bytes = fs::read(Self::path(machine, url)).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
+        teamai_base::state::read_optional(&Self::path(machine, url)).unwrap_or_default()
     }
 
     fn write(&self, machine: &Machine, url: &str) -> io::Result<()> {

@@ -17,7 +17,7 @@ impl Builtins<'_> {
     fn captured<'c>(&self, call: &'c Call<'_>) -> Option<(&'static str, &'c str)> {
         let tool = ["claude", "codex", "opencode"]
             .into_iter()
-            .find(|id| self.place.host.id().contains(id))?;
+            .find(|id| self.place.host.id.contains(id))?;
         Some((tool, call.text("session_id").filter(|id| !id.is_empty())?))
     }
 
@@ -32,11 +32,8 @@ impl Builtins<'_> {
     pub(super) fn note_session(&self, event: Event, call: &Call<'_>) -> io::Result<()> {
         let (machine, session) = (self.place.machine, self.captured(call));
         let starts = event == Event::SESSION_START;
-        let Some((install, attended)) =
-            (starts || session.is_some()).then(|| self.install()).flatten()
-        else {
-            return Ok(());
-        };
+        let governing = (starts || session.is_some()).then(|| self.install()).flatten();
+        let Some((install, attended)) = governing else { return Ok(()) };
         let notes = SessionNotes::of(machine, &install);
         // An agent may have changed into this folder from a private one. Under teamai's own folder
         // works a step, which is noted by what drives it.

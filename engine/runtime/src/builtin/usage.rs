@@ -23,7 +23,7 @@ pub(super) fn append(place: &HookSite<'_>, call: &Call<'_>, records: Vec<Value>)
         let common = json!({
             "v": 1,
             "at": super::now(),
-            "tool": place.host.id(),
+            "tool": place.host.id,
             "session": call.text("session_id"),
             "project": place.project.to_string_lossy(),
         });

@@ -7,7 +7,7 @@ use teamai_base::Machine;
 use teamai_schemas::Event;
 
 use crate::builtin::Builtins;
-use crate::deny::Unjudged;
+use crate::deny::{self, Unjudged};
 use crate::host::Host;
 use crate::output::HookOutput;
 use crate::payload::{self, Call, Object};
@@ -41,8 +41,8 @@ impl Caller {
         let host = guests.first().copied().unwrap_or(request.tool);
         let fields = payload::renamed(host, fields);
         let session = payload::directory(host, &fields, machine);
-        let folders =
-            scopes::folders(host, &fields, session.as_ref().unwrap_or(&machine.home), machine);
+        let directory = session.as_ref().unwrap_or(&machine.home);
+        let folders = scopes::folders(&fields, directory, host.project(machine));
         let around = |folder: PathBuf| {
             let workspaces = machine.workspaces_of(&folder);
             (folder, workspaces)
@@ -55,26 +55,42 @@ impl Caller {
         // An entry that calls teamai by its bare name gives way to the tool's own, once there is one.
         if !request.by_link
             && Applied::exists(machine, &around, request.tool)
-            && teamai_core::has_bare_hook(machine, workspace, request.tool.id())
+            && teamai_core::has_bare_hook(machine, workspace, request.tool.id)
         {
             return None;
         }
         let state = Applied::read(machine, &around, request.tool);
         // Cursor takes Claude Code's replies from an entry in Claude Code's settings.
-        let listener = if host.id() == "cursor" { request.tool } else { host };
+        let listener = if host.id == "cursor" { request.tool } else { host };
         let root = workspace.map(|workspace| workspace.root.clone());
         Some(Self { host, listener, fields, session, root, state })
     }
 
     /// Whether denies are in force. If the call does not say where it is, any project's count.
-    fn is_guarded(&self, machine: &Machine, tool: Host) -> bool {
+    fn is_guarded(&self, machine: &Machine) -> bool {
         let guards = |state: &Applied| {
             state.denies().next().is_some() || state.lost_denies(machine).is_some()
         };
         guards(&self.state)
             || (self.session.is_none()
                 && self.fields.is_empty()
-                && guards(&Applied::everywhere(machine, tool)))
+                && guards(&Applied::everywhere(machine, self.state.tool)))
+    }
+
+    /// What the permissions of all scopes say against a tool call.
+    fn judge(&self, input: &[u8], calls: &[Call<'_>], place: &HookSite<'_>) -> Vec<HookResult<'_>> {
+        let reached = self.state.reaching(place.machine, deny::places(calls, place));
+        let state = reached.as_ref().unwrap_or(&self.state);
+        if let Some(why) = state.lost_denies(place.machine) {
+            return vec![Unjudged::State(&why).refusal()];
+        }
+        if calls.iter().all(|call| call.text("tool_name").is_none_or(str::is_empty)) {
+            let refuses = self.is_guarded(place.machine);
+            return Vec::from_iter(refuses.then(|| Unjudged::Payload(input).refusal()));
+        }
+        let refusal =
+            |(project, state)| deny::refusal(&state, calls, &HookSite { project, ..*place });
+        state.by_anchor(place.project).into_iter().filter_map(refusal).collect()
     }
 }
 
@@ -82,7 +98,7 @@ impl Caller {
 pub(crate) fn after_panic(machine: &Machine, request: &Arguments, input: &[u8]) -> HookOutput {
     let event = request.event;
     let Some(caller) = Caller::find(machine, request, input) else { return HookOutput::default() };
-    let refuses = event == Event::PRE_TOOL_USE && caller.is_guarded(machine, request.tool);
+    let refuses = event == Event::PRE_TOOL_USE && caller.is_guarded(machine);
     let outcomes = Vec::from_iter(refuses.then(|| Unjudged::Panic.refusal()));
     reply(caller.listener, event, outcomes, Additions::default())
 }
@@ -110,7 +126,7 @@ pub(crate) fn answer(
     let place = HookSite { machine, host, directory, project, deadline };
 
     let events = payload::events(host, event, fields);
-    tracing::debug!(?events, host = host.id(), ?directory, ?project, "answer a hook call");
+    tracing::debug!(?events, host = host.id, ?directory, ?project, "answer a hook call");
     let mut own = Additions::default();
     if events.contains(&Event::SESSION_START) {
         own.context = caller.state.context();
@@ -129,7 +145,7 @@ pub(crate) fn answer(
     for event in events {
         let calls = payload::calls(host, event, fields.clone(), input, session, &machine.home);
         if event == Event::PRE_TOOL_USE {
-            outcomes.extend(judge(&caller, request.tool, input, &calls, &place));
+            outcomes.extend(caller.judge(input, &calls, &place));
             // After an ask, a hook may still refuse.
             if outcomes.iter().any(|it| it.result.as_ref().is_ok_and(|output| output.code == 2)) {
                 break;
@@ -147,28 +163,6 @@ pub(crate) fn answer(
         outcomes.extend(run(&hooks, &calls, &place));
     }
     reply(caller.listener, event, outcomes, own)
-}
-
-/// What the permissions of all scopes say against a tool call.
-fn judge(
-    caller: &Caller,
-    tool: Host,
-    input: &[u8],
-    calls: &[Call<'_>],
-    place: &HookSite<'_>,
-) -> Vec<HookResult<'static>> {
-    let reached = caller.state.reaching(place.machine, crate::deny::places(calls, place));
-    let state = reached.as_ref().unwrap_or(&caller.state);
-    if let Some(why) = state.lost_denies(place.machine) {
-        return vec![Unjudged::State(&why).refusal()];
-    }
-    if calls.iter().all(|call| call.text("tool_name").is_none_or(str::is_empty)) {
-        let refuses = caller.is_guarded(place.machine, tool);
-        return Vec::from_iter(refuses.then(|| Unjudged::Payload(input).refusal()));
-    }
-    let refusal =
-        |(project, state)| crate::deny::refusal(&state, calls, &HookSite { project, ..*place });
-    state.by_anchor(place.project).into_iter().filter_map(refusal).collect()
 }
 
 #[cfg(all(test, unix))]

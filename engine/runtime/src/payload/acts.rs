@@ -147,11 +147,8 @@ impl ArgumentScan {
             match text.split_once("://") {
                 _ if text.is_empty() => {}
                 Some(("file", path)) => self.path(key, &decoded(path), beside),
-                Some(_) => self.acts.push(CallAction::Fetch(text.to_owned())),
-                None if is(key, &["url", "urls"]) => {
-                    self.acts.push(CallAction::Fetch(text.to_owned()))
-                }
-                None => self.path(key, text, beside),
+                None if !is(key, &["url", "urls"]) => self.path(key, text, beside),
+                _ => self.acts.push(CallAction::Fetch(text.to_owned())),
             }
         }
     }

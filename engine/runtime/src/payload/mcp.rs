@@ -56,7 +56,7 @@ pub(super) fn names(host: Host, own: &str, input: &Value, fields: &Object) -> Ve
     let tool = argument("tool").or(own.to_lowercase().contains("mcp").then_some(own));
     let given = argument("server").zip(tool).map(|(server, tool)| name(server, tool));
     // VS Code prefers the name that a server gives itself, which no rule can foresee.
-    let unnamed = own.strip_prefix("mcp_").filter(|_| host.id() == "copilot").into_iter();
+    let unnamed = own.strip_prefix("mcp_").filter(|_| host.id == "copilot").into_iter();
     let unnamed = unnamed.flat_map(|both| {
         both.match_indices('_').take(MOST_READINGS).map(|(at, _)| name(UNNAMED, &both[at + 1..]))
     });

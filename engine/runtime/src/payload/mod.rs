@@ -4,7 +4,7 @@ mod acts;
 mod lenient;
 mod mcp;
 mod names;
-mod patch;
+pub(crate) mod patch;
 mod selectors;
 mod tool;
 
@@ -80,11 +80,6 @@ impl Call<'_> {
         }
         Some(format!("{}\n", Value::Object(fields)).into_bytes().into())
     }
-}
-
-/// The paths in a patch.
-pub(crate) fn patched(text: &str) -> impl Iterator<Item = &str> {
-    patch::files(text).into_iter().map(|file| file.path)
 }
 
 /// Adds what the host keeps under other keys. Its own stay, for hooks written for that host.

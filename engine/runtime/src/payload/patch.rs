@@ -1,8 +1,8 @@
 //! Reads the files out of an `apply_patch` text, the edit format of OpenAI's models.
 
 #[derive(Debug, Default)]
-pub(super) struct PatchedFile<'a> {
-    pub(super) path: &'a str,
+pub(crate) struct PatchedFile<'a> {
+    pub(crate) path: &'a str,
     /// The patch adds it, or moves another file there.
     pub(super) created: bool,
     /// The lines of all its hunks, before and after.
@@ -10,7 +10,7 @@ pub(super) struct PatchedFile<'a> {
     pub(super) new: String,
 }
 
-pub(super) fn files(patch: &str) -> Vec<PatchedFile<'_>> {
+pub(crate) fn files(patch: &str) -> Vec<PatchedFile<'_>> {
     let mut files: Vec<PatchedFile<'_>> = Vec::new();
     for line in patch.lines() {
         // Hosts accept an indented header. To report a file too many is the safer mistake.

@@ -84,10 +84,9 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<ToolUse>, V
         names.push(own.to_owned());
         return (vec![ToolUse { name: names.remove(0), aliases: names, input }], implied);
     };
-    if name == "Edit"
-        && let Some(uses) = patched_files(own, &input, locate)
-    {
-        return (uses, Vec::new());
+    let patched = if name == "Edit" { patched_files(own, &input, locate) } else { Vec::new() };
+    if !patched.is_empty() {
+        return (patched, Vec::new());
     }
     // Cline has one tool for both.
     let creates = own == "editor" && input["old_text"].is_null() && input["insert_line"].is_null();
@@ -201,12 +200,8 @@ fn unbatched(mut arguments: Object) -> Vec<Object> {
     parts.into_iter().map(whole).chain(lone).collect()
 }
 
-/// `None` unless the input is a patch that names a file.
-fn patched_files(
-    own: &str,
-    input: &Value,
-    locate: impl Fn(&str) -> String,
-) -> Option<Vec<ToolUse>> {
+/// Empty unless the input is a patch that names a file.
+fn patched_files(own: &str, input: &Value, locate: impl Fn(&str) -> String) -> Vec<ToolUse> {
     let held = || PATCHES.iter().find_map(|key| input[key].as_str());
     let one = |file: patch::PatchedFile<'_>| {
         let path = locate(file.path);
@@ -218,12 +213,12 @@ fn patched_files(
         let own = if own == "Edit" { "apply_patch" } else { own };
         ToolUse::new(name, &["apply_patch", own], input)
     };
-    let mut files = patch::files(input.as_str().or_else(held)?);
+    let mut files = patch::files(input.as_str().or_else(held).unwrap_or_default());
     // Hermes takes a path or a patch, and its `mode` says which of the two counts.
     if let Some(path) = target(input).filter(|_| !files.is_empty())
         && files.iter().all(|file| locate(file.path) != locate(path))
     {
         files.push(patch::PatchedFile { path, ..patch::PatchedFile::default() });
     }
-    (!files.is_empty()).then(|| files.into_iter().map(one).collect())
+    files.into_iter().map(one).collect()
 }

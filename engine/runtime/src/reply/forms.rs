@@ -18,14 +18,11 @@ pub(super) fn refusal(host: Host, decision: &str, reason: &str) -> HookOutput {
         verdict.insert("permissionDecisionReason".to_owned(), reason.into());
         verdict
     };
+    let event = Event::PRE_TOOL_USE.name();
     let (text, _) = fitted(host, reason, |reason| match host.refusal {
         RefusalForm::Exit2 => format!("{reason}\n"),
-        RefusalForm::Claude => {
-            claude_json(Event::PRE_TOOL_USE.name(), Object::new(), verdict(reason))
-        }
-        RefusalForm::Copilot => {
-            claude_json(Event::PRE_TOOL_USE.name(), verdict(reason), verdict(reason))
-        }
+        RefusalForm::Claude => claude_json(event, Object::new(), verdict(reason)),
+        RefusalForm::Copilot => claude_json(event, verdict(reason), verdict(reason)),
         RefusalForm::Cursor => {
             line(json!({"permission": decision, "agent_message": reason, "user_message": reason}))
         }
@@ -38,20 +35,15 @@ pub(super) fn refusal(host: Host, decision: &str, reason: &str) -> HookOutput {
     }
 }
 
-/// The reply that lets the host go on.
-pub(super) fn consent(
-    host: Host,
-    event: Event,
-    context: Option<&str>,
-    own: &mut Additions,
-) -> HookOutput {
+/// The reply that lets the host go on. `context` may be empty.
+pub(super) fn consent(host: Host, event: Event, context: &str, own: &mut Additions) -> HookOutput {
     if !matches!(host.context, ContextForm::Claude | ContextForm::Gemini) {
         own.faults.append(&mut own.messages);
     }
     let messages: Vec<String> = own.messages.iter().map(|text| own_line(text)).collect();
     let message = (!messages.is_empty()).then(|| Value::from(messages.join("\n")));
     let starts = event == Event::SESSION_START;
-    let (stdout, cut) = fitted(host, context.unwrap_or_default(), |text| {
+    let (stdout, cut) = fitted(host, context, |text| {
         let nested = |name| {
             let context = (!text.is_empty()).then(|| text.into());
             let common = field("systemMessage", message.clone());
@@ -79,7 +71,7 @@ pub(super) fn consent(
         }
     });
     if cut {
-        let (id, limit) = (host.id(), host.longest_reply >> 10);
+        let (id, limit) = (host.id, host.longest_reply >> 10);
         own.faults.push(format!("cut the context to the {limit} KiB that {id} takes from a hook"));
     }
     HookOutput::saying(stdout)

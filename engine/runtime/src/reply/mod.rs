@@ -15,6 +15,9 @@ use crate::payload::Object;
 use crate::run::HookResult;
 use crate::{own_line, session_files};
 
+/// What each hook said, by its id.
+type Answers<'a> = Vec<(&'a str, HookOutput)>;
+
 /// What teamai itself has to say.
 #[derive(Debug, Default)]
 pub(crate) struct Additions {
@@ -62,7 +65,7 @@ pub(crate) fn reply(
 }
 
 /// Claude Code reads the JSON whatever the exit code, so one reply can carry both.
-fn claude(event: Event, mut answers: Vec<(&str, HookOutput)>, own: &Additions) -> HookOutput {
+fn claude(event: Event, mut answers: Answers<'_>, own: &Additions) -> HookOutput {
     if answers.len() <= 1 && own.context.is_empty() && own.messages.is_empty() {
         return answers.pop().map(|(_, output)| output).unwrap_or_default();
     }
@@ -88,12 +91,7 @@ fn claude(event: Event, mut answers: Vec<(&str, HookOutput)>, own: &Additions) -
 }
 
 /// The contract that holds in every tool: PreToolUse can block, and two events add context.
-fn portable(
-    host: Host,
-    event: Event,
-    mut answers: Vec<(&str, HookOutput)>,
-    own: &mut Additions,
-) -> HookOutput {
+fn portable(host: Host, event: Event, mut answers: Answers<'_>, own: &mut Additions) -> HookOutput {
     for (_, output) in &mut answers {
         if output.code != 0 && (output.code != 2 || event != Event::PRE_TOOL_USE) {
             output.stdout.clear();
@@ -110,7 +108,7 @@ fn portable(
     let held = |text: &&str| {
         own.hold_in.as_ref().is_some_and(|file| session_files::keep(file, text).is_ok())
     };
-    forms::consent(host, event, context.filter(|text| !held(text)), own)
+    forms::consent(host, event, context.filter(|text| !held(text)).unwrap_or_default(), own)
 }
 
 /// An `allow` is never passed on: the host's own permission rules still decide.
@@ -134,7 +132,7 @@ fn permission(host: Host, merged: &Merged, own: &mut Additions) -> HookOutput {
             if merged.specific.contains_key("updatedInput") {
                 own.faults.push("only Claude Code applies a hook's updatedInput".to_owned());
             }
-            return forms::consent(host, Event::PRE_TOOL_USE, None, own);
+            return forms::consent(host, Event::PRE_TOOL_USE, "", own);
         }
     };
     forms::refusal(host, decision, reason.trim_end())

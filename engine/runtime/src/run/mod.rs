@@ -1,7 +1,7 @@
 //! Runs the team hooks that match, side by side.
 
 use std::borrow::Cow;
-use std::io::ErrorKind;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -43,6 +43,22 @@ impl<'a> HookSite<'a> {
         let (project, home) = (self.project, &self.machine.home);
         ToolCall { tool, input, directory, project, home, real: &real_path }
     }
+
+    fn shell(&self, hook: &Hook, input: &[u8], limit: Duration) -> Result<HookOutput, String> {
+        let with = |shell: &str| {
+            let mut command = process::command(shell, self.machine, self.directory);
+            command.args(["-c", &hook.command]).env("CLAUDE_PROJECT_DIR", self.project);
+            process::finish(&mut command, input, limit)
+        };
+        let or_with = |shell, error: io::Error| match error.kind() {
+            io::ErrorKind::NotFound => with(shell),
+            _ => Err(error),
+        };
+        let result =
+            with("bash").or_else(|it| or_with("sh", it)).or_else(|it| or_with("/bin/sh", it));
+        let output = result.map_err(|error| format!("could not start: {error}"))?;
+        Ok(output.ok_or_else(|| format!("stopped after {:.0} s", limit.as_secs_f64()))?.into())
+    }
 }
 
 /// What one run of a hook came to.
@@ -78,7 +94,7 @@ pub(crate) fn run<'a>(
         let once = |input: &Cow<'_, [u8]>| {
             let limit = own.min(place.deadline.saturating_duration_since(Instant::now()));
             tracing::debug!(id, ?limit, "run a team hook");
-            (!limit.is_zero()).then(|| HookResult { id, result: shell(hook, input, limit, place) })
+            (!limit.is_zero()).then(|| HookResult { id, result: place.shell(hook, input, limit) })
         };
         inputs.iter().map_while(once).collect::<Vec<_>>()
     };
@@ -89,29 +105,6 @@ pub(crate) fn run<'a>(
         outcomes.extend(others.into_iter().flat_map(|thread| thread.join().unwrap_or_default()));
     });
     outcomes
-}
-
-fn shell(
-    hook: &Hook,
-    input: &[u8],
-    limit: Duration,
-    place: &HookSite<'_>,
-) -> Result<HookOutput, String> {
-    let with = |shell: &str| {
-        let mut command = process::command(shell, place.machine, place.directory);
-        command.args(["-c", &hook.command]).env("CLAUDE_PROJECT_DIR", place.project);
-        process::finish(&mut command, input, limit)
-    };
-    let mut result = with("bash");
-    for fallback in ["sh", "/bin/sh"] {
-        if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-            result = with(fallback);
-        }
-    }
-    let output = result.map_err(|error| format!("could not start: {error}"))?;
-    output
-        .map(HookOutput::from)
-        .ok_or_else(|| format!("stopped after {:.0} s", limit.as_secs_f64()))
 }
 
 #[cfg(all(test, unix))]
