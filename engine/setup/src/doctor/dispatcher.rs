@@ -54,8 +54,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Resul
         report.note(NoteKind::Step, None, message, Some(&fix));
     }
     if context.state.paused()? {
-        let message = "the last apply was undone, so automatic pulls wait for a newer team commit";
-        report.remark(message);
+        report.remark("the last apply was undone, so automatic pulls wait for a newer team commit");
     }
     if let Ok(text) = std::fs::read_to_string(context.install.data.join(ATTENTION_FILE)) {
         report.remark(format!("the last automatic pull said: {}", text.trim()));

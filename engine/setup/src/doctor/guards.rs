@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ignore::gitignore::GitignoreBuilder;
+use serde_json::Value;
 use teamai_base::{CheckFailure, Machine, Result, process, real_path};
 use teamai_core::plan::PlanContext;
 use teamai_core::repo::tracked_files;
@@ -95,16 +96,14 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let (machine, scopes) = (context.machine, scopes(context, report));
     let directory = context.install.workspace.as_ref().map_or(&machine.cwd, |own| &own.root);
     let trial = Trial { machine, directory: &real_path(&machine.cwd) };
-    let mut guards: Vec<Guard> = Vec::new();
-    for scope in &scopes {
-        guards.extend(scope.all.iter().map(|(_, rule)| Guard {
-            effect: rule.effect.key(),
-            rule: rule.to_string(),
-            project: scope.root.clone(),
-            tools: BTreeMap::new(),
-            tracked: Vec::new(),
-        }));
-    }
+    let rules = scopes.iter().flat_map(|scope| scope.all.iter().map(|(_, it)| (&scope.root, it)));
+    let mut guards = Vec::from_iter(rules.map(|(root, rule)| Guard {
+        effect: rule.effect.key(),
+        rule: rule.to_string(),
+        project: root.clone(),
+        tools: BTreeMap::new(),
+        tracked: Vec::new(),
+    }));
     if guards.is_empty() {
         return;
     }
@@ -203,11 +202,7 @@ impl ToolProbe {
         rows.iter().zip(&payloads).map(hold).collect()
     }
 
-    fn ask(
-        &self,
-        payloads: &[serde_json::Value],
-        trial: Trial<'_>,
-    ) -> Result<Vec<Answer>, ProbeResult> {
+    fn ask(&self, payloads: &[Value], trial: Trial<'_>) -> Result<Vec<Answer>, ProbeResult> {
         let runner = self.runner.as_ref().map_err(|off| ProbeResult::Off(off.clone()))?;
         let unseen = match trial.lacks(runner) {
             _ if payloads.is_empty() => return Ok(Vec::new()),
@@ -244,19 +239,18 @@ impl ToolProbe {
             (ProbeResult::Seen, Some(why)) => ProbeResult::Unseen(why.clone()),
             (tried, _) => tried,
         };
-        match (row.standing, tried, &row.file) {
-            (EnforcedBy::Dispatcher, ProbeResult::Off(off), _) => (without_hook(&off.0), Some(off)),
-            (EnforcedBy::Dispatcher, ..) if let Some(why) = &self.untrusted => {
-                (without_hook(why), None)
-            }
-            (EnforcedBy::Dispatcher, ProbeResult::Seen, _) => {
-                (hold(row.standing, true, notes), None)
-            }
-            (EnforcedBy::Dispatcher, ProbeResult::Unseen(why), _) => {
+        let by_hook = row.standing == EnforcedBy::Dispatcher;
+        match (tried, &row.file) {
+            (ProbeResult::Off(off), _) if by_hook => (without_hook(&off.0), Some(off)),
+            _ if by_hook && let Some(why) = &self.untrusted => (without_hook(why), None),
+            (ProbeResult::Seen, _) if by_hook => (hold(row.standing, true, notes), None),
+            (ProbeResult::Unseen(why), _) if by_hook => {
                 let why = notes.into_iter().chain([why]).collect::<Vec<_>>().join("; ");
                 (hold(row.standing, false, Some(why)), None)
             }
-            (EnforcedBy::Enforced, _, Some(file)) if !is_native && !row.in_place => {
+            (_, Some(file))
+                if row.standing == EnforcedBy::Enforced && !is_native && !row.in_place =>
+            {
                 let why = format!("lacks the rule in {}", file.display());
                 (without_hook(&why), Some((why, PULL.to_owned())))
             }
@@ -281,12 +275,8 @@ fn judge(effect: RuleEffect, answer: Answer, rules: &[String]) -> ProbeResult {
 fn ever_tracked(top: &Path, machine: &Machine) -> BTreeSet<PathBuf> {
     let mut git = process::command("git", machine, top);
     git.args(["log", "--all", "--no-renames", "--diff-filter=D", "--name-only", "--format=", "-z"]);
-    let listed = process::finish(&mut git, b"", HISTORY_LIMIT)
-        .ok()
-        .flatten()
-        .map(|it| it.stdout)
-        .unwrap_or_default();
-    let listed = teamai_secrets::decode(&listed).0;
+    let output = process::finish(&mut git, b"", HISTORY_LIMIT).ok().flatten();
+    let listed = teamai_secrets::decode(output.as_ref().map_or(&[], |it| &it.stdout)).0;
     let deleted = listed.split_terminator('\0').map(|path| top.join(path));
     deleted.chain(tracked_files(top).unwrap_or_default()).collect()
 }
@@ -294,17 +284,16 @@ fn ever_tracked(top: &Path, machine: &Machine) -> BTreeSet<PathBuf> {
 /// Names the files under a `Read` deny that a shell could still get from git's objects.
 fn in_git(scopes: &[Rules], trial: Trial<'_>, guards: &mut [Guard], report: &mut Diagnosis) {
     let (directory, mut files) = (trial.directory, None);
-    let rules =
-        scopes.iter().flat_map(|scope| scope.all.iter().map(move |(_, rule)| (scope, rule)));
+    let rules = scopes.iter().flat_map(|scope| &scope.all);
     let mut found = BTreeSet::new();
-    for ((scope, rule), guard) in rules.zip(guards) {
+    for ((_, rule), guard) in rules.zip(guards) {
         let (RuleEffect::Deny, Subject::Read(pattern)) = (rule.effect, &rule.subject) else {
             continue;
         };
         let Some(top) = directory.ancestors().find(|folder| folder.join(".git").exists()) else {
             return;
         };
-        let base = trial.base(pattern, scope.root.as_deref().unwrap_or(top));
+        let base = trial.base(pattern, guard.project.as_deref().unwrap_or(top));
         let floats = matches!(pattern.anchor, Anchor::Directory) && !pattern.glob.contains('/');
         let start = if floats { "**/" } else { "/" };
         let mut builder = GitignoreBuilder::new("");

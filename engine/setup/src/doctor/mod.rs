@@ -35,6 +35,8 @@ const CONFIG: &str = "a team is set up here";
 const CLONE: &str = "the copy of the team repo can be read";
 const STATE: &str = "teamai's own records can be read";
 
+type OnProgress<'a> = &'a (dyn Fn(Progress) + Sync);
+
 /// What the families look at: a plan that is never applied, and what it was made from.
 struct CheckContext<'a> {
     machine: &'a Machine,
@@ -61,11 +63,7 @@ impl CheckContext<'_> {
 }
 
 /// Checks the install that governs the current directory. What cannot be read is a failed check.
-pub fn diagnose(
-    machine: &Machine,
-    offline: bool,
-    progress: &(dyn Fn(Progress) + Sync),
-) -> Diagnosis {
+pub fn diagnose(machine: &Machine, offline: bool, progress: OnProgress<'_>) -> Diagnosis {
     let mut report = Diagnosis::default();
     if let Err((name, error)) = run_checks(machine, offline, progress, &mut report) {
         report.stopped(name, &error);
@@ -77,7 +75,7 @@ pub fn diagnose(
 fn run_checks(
     machine: &Machine,
     offline: bool,
-    progress: &(dyn Fn(Progress) + Sync),
+    progress: OnProgress<'_>,
     report: &mut Diagnosis,
 ) -> Result<(), (&'static str, Error)> {
     let install = Install::find(machine).map_err(|error| (CONFIG, error))?;

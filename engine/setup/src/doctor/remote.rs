@@ -30,7 +30,6 @@ pub(super) fn check(machine: &Machine, install: &Install, report: &mut Diagnosis
 
     let head = answer.as_deref().ok().and_then(|text| text.split_whitespace().next());
     if head.zip(install.last_fetched()).is_some_and(|(head, fetched)| head != fetched) {
-        let message = "the team has moved on since the last fetch; `teamai plan` shows how";
-        report.remark(message);
+        report.remark("the team has moved on since the last fetch; `teamai plan` shows how");
     }
 }

@@ -32,29 +32,28 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let stuck = unscored.filter_map(|note| stuck(&note));
     report.check_quietly("archived sessions get their scores", stuck);
 
-    let mut say = |message: &str, fix| report.note(NoteKind::Note, None, message, fix);
-    match policy.attended {
+    let is_everywhere = install.workspace.is_none() && policy.folders.is_none();
+    let (message, fix) = match policy.attended {
         _ if install.lacks_origin() => {
-            say("this repo has no origin to hold an archive, so no session is published", None);
+            ("this repo has no origin to hold an archive, so no session is published", None)
         }
-        (Publish::Auto, SetBy::Team) if install.workspace.is_none() && policy.folders.is_none() => {
-            say(
-                "the team archives attended sessions, and yours stay here: the user scope covers your private folders too",
-                Some("Name the team's under `sessions.folders` in ~/.teamai/config.yaml."),
-            )
-        }
-        (Publish::Auto, _) if install.workspace.is_none() && policy.folders.is_none() => say(
+        (Publish::Auto, SetBy::Team) if is_everywhere => (
+            "the team archives attended sessions, and yours stay here: the user scope covers your private folders too",
+            Some("Name the team's under `sessions.folders` in ~/.teamai/config.yaml."),
+        ),
+        (Publish::Auto, _) if is_everywhere => (
             "your sessions in every folder go to the team's archive after six idle hours",
             Some("To narrow that, list folders under `sessions.folders` in ~/.teamai/config.yaml."),
         ),
-        (Publish::Auto, _) => say(
+        (Publish::Auto, _) => (
             "your sessions go to the team's archive, scrubbed, after six idle hours",
             Some(
                 "`teamai session list` shows which. `sessions.publish.attended` in your config.yaml overrides the team.",
             ),
         ),
-        _ => {}
-    }
+        _ => return,
+    };
+    report.note(NoteKind::Note, None, message, fix);
 }
 
 /// Why a session that lacks scores will not get them by itself.

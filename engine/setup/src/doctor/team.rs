@@ -30,8 +30,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     if !warnings.is_empty() {
         let mut paths: Vec<&String> = warnings.iter().map(|problem| &problem.source.path).collect();
         paths.dedup();
-        let message = format!("`teamai plan` has warnings about {}", listed(paths));
-        report.remark(message);
+        report.remark(format!("`teamai plan` has warnings about {}", listed(paths)));
     }
 
     opt_outs(context, report);
@@ -79,8 +78,7 @@ fn notes(context: &CheckContext<'_>, report: &mut Diagnosis) {
         match &notice.resource {
             None => report.remark(&notice.message),
             Some(address) if notice.skipped => {
-                let message = format!("{address} is not delivered: {}", notice.message);
-                report.remark(message);
+                report.remark(format!("{address} is not delivered: {}", notice.message));
             }
             Some(_) => {}
         }

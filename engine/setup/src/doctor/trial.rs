@@ -117,10 +117,8 @@ impl Trial<'_> {
             let (_, stdout, _) = exchange(&mut command, &json!(payloads), limit)?;
             let reasons: Vec<Option<String>> = serde_json::from_str(&stdout)
                 .map_err(|_| io::Error::other("node could not load the plugin"))?;
-            return Ok(reasons
-                .into_iter()
-                .map(|reason| Some(RuleEffect::Deny).zip(reason))
-                .collect());
+            let refusal = |reason| Some(RuleEffect::Deny).zip(reason);
+            return Ok(reasons.into_iter().map(refusal).collect());
         }
         let answer = |payload: &Value| {
             let (code, stdout, stderr) = exchange(&mut command, payload, TIME_LIMIT)?;

@@ -1,8 +1,10 @@
 //! Skills and rules that a tool finds in two places.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use teamai_base::lists::grouped;
+use teamai_core::plan::Step;
 use teamai_providers::gates::{other_rules, skill_winner};
 use teamai_providers::{Facts, Provider, Scope, SkillFolder, folders, skill_folders};
 use teamai_schemas::{Address, Kind, listed};
@@ -15,23 +17,18 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let wanted = || context.steps.iter().filter(|step| step.want.is_some());
     let addresses = wanted().map(|step| &step.subject().resource);
     let skills: BTreeSet<&Address> = addresses.filter(|own| own.kind() == Kind::Skill).collect();
-    let mut texts: BTreeMap<&Address, Vec<(&Path, &[String])>> = BTreeMap::new();
-    for step in wanted() {
-        let record = step.subject();
-        if matches!(record.resource.kind(), Kind::Rule | Kind::Instructions) {
-            texts.entry(&record.resource).or_default().push((&step.place.path, &record.tools));
-        }
-    }
+    let texts = wanted().map(|step| (&step.subject().resource, step));
+    let texts = grouped(texts.filter(|it| matches!(it.0.kind(), Kind::Rule | Kind::Instructions)));
     for &tool in context.tools {
         if !skills.is_empty() {
             same_skills(context, tool, &written, &skills, report);
         }
-        let is_own = |tools: &[String]| tools.iter().any(|id| id == tool.id());
+        let is_own = |step: &&Step| step.subject().tools.iter().any(|id| id == tool.id());
         let mut again: BTreeMap<PathBuf, Vec<&Address>> = BTreeMap::new();
-        for (address, copies) in texts.iter().filter(|(_, all)| all.iter().any(|c| is_own(c.1))) {
+        for (address, copies) in texts.iter().filter(|(_, all)| all.iter().any(is_own)) {
             for other in other_rules(tool, address, context.facts) {
                 let other = context.real(other);
-                if copies.iter().any(|(path, tools)| path.starts_with(&other) && !is_own(tools)) {
+                if copies.iter().any(|step| step.place.path.starts_with(&other) && !is_own(step)) {
                     again.entry(other).or_default().push(address);
                 }
             }
