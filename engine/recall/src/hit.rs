@@ -27,7 +27,7 @@ pub struct SearchResults {
 }
 
 /// One item that matches.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Hit {
     /// `skills`, `learnings`, `docs` or `rules`. A wiki page is one of the docs.
     #[serde(rename = "type")]
@@ -66,13 +66,6 @@ pub struct Related {
     pub path: PathBuf,
 }
 
-/// An item that was ranked, before it is read.
-pub(crate) struct Scored {
-    pub(crate) number: u32,
-    pub(crate) score: f32,
-    pub(crate) votes: i64,
-}
-
 pub(crate) fn type_of(shelf: KnowledgeKind) -> &'static str {
     match shelf {
         KnowledgeKind::Skills => "skills",
@@ -86,21 +79,11 @@ fn two_places<S: serde::Serializer>(score: &f32, serializer: S) -> Result<S::Ok,
     serializer.serialize_f64((f64::from(*score) * 100.0).round() / 100.0)
 }
 
-/// `holds` says whether the item holds the query's word of this index.
-pub(crate) fn read(
-    db: &Connection,
-    folder: &Path,
-    query: &Query,
-    scored: Scored,
-    holds: &dyn Fn(usize) -> bool,
-) -> Result<Hit> {
-    let (entry, text, path) = open(db, folder, scored.number)?;
-    let words = |held: bool| {
-        let words = query.words.iter().enumerate().filter(|(at, _)| holds(*at) == held);
-        words.map(|(_, word)| word.clone()).collect()
-    };
+/// The item of this number, without what the ranking says of it.
+pub(crate) fn read(db: &Connection, folder: &Path, query: &Query, number: u32) -> Result<Hit> {
+    let (entry, text, path) = open(db, folder, number)?;
     let mut related = Vec::new();
-    for (relation, outgoing, other) in relations::of(db, scored.number)? {
+    for (relation, outgoing, other) in relations::of(db, number)? {
         related.push(Related { relation, outgoing, path: open(db, folder, other)?.2 });
     }
     Ok(Hit {
@@ -109,16 +92,13 @@ pub(crate) fn read(
         title: redact(&entry.title).into_owned(),
         sources: if entry.shelf == KnowledgeKind::Wiki { listed(&entry.sources) } else { vec![] },
         id: entry.id,
-        score: scored.score,
-        votes: scored.votes,
         inherited: entry.inherited,
         author: entry.author,
         date: entry.date,
         tags: entry.tags,
-        matched: words(true),
-        missing: words(false),
         path,
         related,
+        ..Hit::default()
     })
 }
 

@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, Result};
 
 use crate::words::{self, PieceKind};
 
@@ -78,28 +78,21 @@ impl Counter {
     }
 }
 
-/// Calls `each` for every item that holds `term`. With `longer`, for those that hold a term which
-/// starts with it and goes on.
-pub(crate) fn scan(
-    db: &Connection,
-    term: &str,
-    longer: bool,
-    each: &mut dyn FnMut(u32, Counts),
-) -> rusqlite::Result<()> {
+/// The number and counts of every item that holds `term`. With `longer`, of those that hold a term
+/// which starts with it and goes on.
+pub(crate) fn scan(db: &Connection, term: &str, longer: bool) -> Result<Vec<(u32, Counts)>> {
     // `$` comes right after `#`, and before every letter and digit.
     let range = if longer { ["$", "\u{10ffff}"] } else { ["#", "$"] };
     let mut query =
         db.prepare_cached("SELECT doc, term FROM postings WHERE term BETWEEN ? AND ?")?;
-    let mut rows = query.query(range.map(|end| [term, end].concat()))?;
-    while let Some(row) = rows.next()? {
-        if let Some(letters) = row.get_ref(1)?.as_bytes()?.last_chunk::<3>() {
-            each(row.get(0)?, letters.map(|letter| letter.wrapping_sub(b'a')));
-        }
-    }
-    Ok(())
+    let rows = query.query_map(range.map(|end| [term, end].concat()), |row| {
+        let letters = row.get_ref(1)?.as_bytes()?.last_chunk::<3>();
+        Ok(Some(row.get(0)?).zip(letters.map(|all| all.map(|it| it.wrapping_sub(b'a')))))
+    });
+    rows?.filter_map(Result::transpose).collect()
 }
 
-pub(crate) fn exists(db: &Connection, term: &str) -> rusqlite::Result<bool> {
+pub(crate) fn exists(db: &Connection, term: &str) -> Result<bool> {
     let mut query = db.prepare_cached("SELECT 1 FROM postings WHERE term BETWEEN ? AND ?")?;
     query.exists(["#", "$"].map(|end| [term, end].concat()))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use rusqlite::Connection;
 use teamai_knowledge::KnowledgeKind;
 
-use crate::hit::{self, Scored, SearchResults};
+use crate::hit::{self, Hit, SearchResults};
 use crate::postings::{self, Counts};
 use crate::query::{Query, QueryPart};
 use crate::relations;
@@ -129,10 +129,9 @@ impl ItemStats {
 fn score(db: &Connection, census: &ItemStats, part: &QueryPart) -> Result<(Vec<f32>, f32)> {
     let (mut scores, mut ceiling) = (vec![0.0f32; census.numbers.len()], None);
     for form in &part.forms {
-        let mut holders = Vec::new();
-        postings::scan(db, &form.term, form.longer, &mut |number, counts| {
-            holders.extend(census.slot(number).map(|slot| (slot, counts)));
-        })?;
+        let in_slot = |(number, counts)| Some((census.slot(number)?, counts));
+        let found = postings::scan(db, &form.term, form.longer)?;
+        let holders: Vec<_> = found.into_iter().filter_map(in_slot).collect();
         if holders.is_empty() {
             continue;
         }
@@ -193,10 +192,14 @@ pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<
             let all = roles.iter().filter(|it| matches!(it.0, Word | Pair)).count();
             held(Whole) > 0 || held(Word) + 2 * held(Pair) >= all.max(1)
         };
-        let scored =
-            Scored { number: census.numbers[slot], score: scores[slot], votes: votes[slot] };
-        hit::read(db, folder, &query, scored, &holds)
+        let words = |held: bool| {
+            let words = query.words.iter().enumerate().filter(|(at, _)| holds(*at) == held);
+            words.map(|(_, word)| word.clone()).collect()
+        };
+        let (matched, missing) = (words(true), words(false));
+        let hit = hit::read(db, folder, &query, census.numbers[slot])?;
+        Ok(Hit { score: scores[slot], votes: votes[slot], matched, missing, ..hit })
     });
-    let hits = hits.collect::<Result<_, _>>()?;
+    let hits = hits.collect::<Result<_>>()?;
     Ok(SearchResults { hits, matching, indexed: census.numbers.len(), stale: None })
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::matched::{Match, Sign};
 use crate::names::{Naming, is_secret_name, is_sure_name, words};
 use crate::text::{
-    BLANKS, Value, behind, is_among, is_word, line_after, line_before, run, runs, value_at,
-    without_margin,
+    BLANKS, Value, after_any, behind, is_among, is_word, line_after, line_before, run, runs,
+    value_at, without_margin,
 };
 use crate::values::{
     decoded, is_call, is_chosen, is_default, is_in_prose, is_literal, is_mixed_noise, is_noise,
@@ -70,7 +70,7 @@ fn link(text: &str, lead: &str, name: &str, end: usize) -> Option<(Joiner, usize
     if lead.ends_with("${") {
         return at(Joiner::Loose, near.strip_prefix(":-").or(near.strip_prefix(":="))?);
     }
-    let closed = ["\\\"", "\"", "'", "`", "**"].into_iter().find_map(|it| near.strip_prefix(it));
+    let closed = after_any(near, &["\\\"", "\"", "'", "`", "**"]);
     let after = closed.unwrap_or(near);
     let after = after.strip_prefix("[]").or(after.strip_prefix([']', ')', '}'])).unwrap_or(after);
     let rest = after.trim_start_matches(BLANKS);
@@ -79,14 +79,9 @@ fn link(text: &str, lead: &str, name: &str, end: usize) -> Option<(Joiner, usize
         spaced(Joiner::Field, value)
     } else if let Some(inside) = element(lead, after) {
         at(Joiner::Field, inside)
-    } else if let Some(rest) =
-        ["===", "==", "!==", "!="].iter().find_map(|it| rest.strip_prefix(it))
-    {
+    } else if let Some(rest) = after_any(rest, &["===", "==", "!==", "!="]) {
         spaced(Joiner::Loose, rest)
-    } else if let Some(rest) = ["=>", ":=", "?=", "||", "??", "?:", "<-", "or "]
-        .iter()
-        .find_map(|it| rest.strip_prefix(it))
-    {
+    } else if let Some(rest) = after_any(rest, &["=>", ":=", "?=", "||", "??", "?:", "<-", "or "]) {
         spaced(Joiner::Operator, rest)
     } else if let Some(value) = after.strip_prefix('=').filter(|_| !lead.ends_with('$')) {
         // In `TOKEN= command`, what follows is no value.
@@ -320,14 +315,11 @@ impl NamedValue<'_> {
             && self.lead.trim_end().ends_with(['{', ','])
             && rest.starts_with([',', '}']);
         let tail = value.strip_prefix(|c: char| is_of_variable && c.is_ascii_uppercase());
-        let is_lower = tail
-            .unwrap_or(value)
-            .chars()
-            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+        let is_small = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
         // A test runner's report has `PASS: name`.
         (is_in_map || self.opens_line() && (rest.is_empty() || rest.starts_with('#')))
             && !self.name.eq_ignore_ascii_case("pass")
-            && is_lower
+            && tail.unwrap_or(value).chars().all(is_small)
             && !is_prose(value)
             && (value.contains('-') || Naming::of(value).is_none())
             && value.len() >= if self.link == Joiner::Label || value.contains('-') { 4 } else { 12 }

@@ -1,6 +1,7 @@
 //! Secrets in the places that protocols and formats keep for them: addresses, headers, SQL and
 //! Kubernetes manifests.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use crate::matched::{Match, Sign};
@@ -116,15 +117,11 @@ fn in_login(line: &str) -> Option<Match> {
 fn in_pgpass(line: &str) -> Option<Match> {
     let own = without_margin(line);
     let mut fields = own.splitn(5, ':');
-    let [host, port, database, user, password] = std::array::from_fn(|_| fields.next());
-    let is_name = |it: Option<&str>| {
-        it.is_some_and(|it| it == "*" || (!it.is_empty() && it.bytes().all(is_word)))
-    };
-    let is_port = port.is_some_and(|it| it == "*" || (it.len() >= 4 && it.parse::<u16>().is_ok()));
-    let is_named =
-        |it: Option<&str>| it.is_some_and(|it| it.contains(|c: char| c == '*' || c > 'f'));
-    let password = password.filter(|it| is_literal(it))?;
-    (is_port && [host, database, user].into_iter().all(is_name) && is_named(user))
+    let [host, port, database, user, password] = from_fn(|_| fields.next().unwrap_or_default());
+    let is_name = |it: &str| it == "*" || (!it.is_empty() && it.bytes().all(is_word));
+    let is_port = port == "*" || (port.len() >= 4 && port.parse::<u16>().is_ok());
+    let is_named = user.contains(|c: char| c == '*' || c > 'f');
+    (is_port && [host, database, user].into_iter().all(is_name) && is_named && is_literal(password))
         .then(|| Match::by_sure_place(line.len() - password.len()..line.len(), "password"))
 }
 

@@ -200,10 +200,8 @@ pub fn each_text(value: &mut Value, name: &str, change: &mut dyn FnMut(&mut Stri
         Value::Array(items) => {
             let mut flag = None;
             for item in items {
-                let next = item
-                    .as_str()
-                    .filter(|it| it.starts_with("--") && !it.contains('='))
-                    .map(str::to_owned);
+                let is_flag = |text: &&str| text.starts_with("--") && !text.contains('=');
+                let next = item.as_str().filter(is_flag).map(str::to_owned);
                 each_text(item, flag.as_deref().unwrap_or(name), change);
                 flag = next;
             }

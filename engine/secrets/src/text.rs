@@ -41,6 +41,11 @@ pub(crate) fn is_among(word: &str, words: &str) -> bool {
     words.split(' ').any(|other| other.eq_ignore_ascii_case(word))
 }
 
+/// What follows the first of `starts` that `text` begins with.
+pub(crate) fn after_any<'t>(text: &'t str, starts: &[&str]) -> Option<&'t str> {
+    starts.iter().find_map(|start| text.strip_prefix(start))
+}
+
 pub(crate) fn ahead(text: &str, start: usize) -> &str {
     &text[start..text.floor_char_boundary(start + LONGEST)]
 }

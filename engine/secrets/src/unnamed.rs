@@ -91,10 +91,8 @@ fn in_call(line: &str, found: &mut Vec<Match>) {
         line[word.end..].starts_with(['(', '='])
             && words(name).last().is_some_and(|last| is_among(last, LOGINS))
     };
-    let Some(callee) = line.contains(',').then(|| runs(line, is_word).find(is_login)).flatten()
-    else {
-        return;
-    };
+    let callee = line.contains(',').then(|| runs(line, is_word).find(is_login));
+    let Some(callee) = callee.flatten() else { return };
     for (at, _) in line[callee.end..].match_indices(',').take(4) {
         let start = line.len() - line[callee.end + at + 1..].trim_start().len();
         let value = value_at(line, start, &[]);
