@@ -30,6 +30,10 @@ impl Failure {
         Self { category, message: message.into(), hint: hint.into() }
     }
 
+    pub(crate) fn transient(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(Category::Transient, message, hint)
+    }
+
     pub fn system(message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::new(Category::System, message, hint)
     }

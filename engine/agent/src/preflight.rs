@@ -99,10 +99,11 @@ impl Preflight {
         let prompt = Prompt::new(setup, &options, &skills, text)?;
         let tools = tool_sizes(setup, &options);
         let profile = options.context_profile.unwrap_or_default();
-        let mut token_budget = TokenBudget::of_prompt(&prompt, profile, text);
-        token_budget.context_pack += named_files(setup, text);
+        let mut token_budget =
+            TokenBudget { profile, task: tokens(text), ..TokenBudget::default() };
+        token_budget.context_pack = named_files(setup, text);
         token_budget.tool_metadata = tools.iter().sum();
-        token_budget.add_up(endpoint);
+        token_budget.add_up(&prompt, endpoint);
 
         let clarification = task.map(Clarification::of);
         match clarification.as_ref().and_then(|it| it.question.as_ref()) {
@@ -179,17 +180,13 @@ impl Routing {
 }
 
 impl TokenBudget {
-    fn of_prompt(prompt: &Prompt, profile: ContextProfile, task: &str) -> Self {
-        let mut parts = Self { profile, task: tokens(task), ..Self::default() };
-        parts.memories = tokens(&prompt.memories.join("\n"));
-        parts.recent_run_replay = tokens(&prompt.replay);
-        let counted = parts.memories + parts.recent_run_replay;
-        Self { context_pack: tokens(&prompt.text()).saturating_sub(counted), ..parts }
-    }
-
-    /// Works out the total, and what it means for this model.
-    fn add_up(&mut self, endpoint: Option<&Endpoint>) {
-        let prompt = self.memories + self.context_pack + self.recent_run_replay;
+    /// Adds the prompt, and works out the total and what it means for this model.
+    fn add_up(&mut self, prompt: &Prompt, endpoint: Option<&Endpoint>) {
+        self.memories = tokens(&prompt.memories.join("\n"));
+        self.recent_run_replay = tokens(&prompt.replay);
+        let counted = self.memories + self.recent_run_replay;
+        self.context_pack += tokens(&prompt.text()).saturating_sub(counted);
+        let prompt = counted + self.context_pack;
         let (input, output) = (self.task + prompt + self.tool_metadata, self.profile.reserve());
         (self.output_reserve, self.total) = (output, input + output);
         self.window = endpoint.and_then(|it| it.window);

@@ -73,10 +73,8 @@ impl Prompt {
 
     /// What changes least comes first, for a provider's cache.
     pub(crate) fn text(&self) -> String {
-        joined(
-            [&self.base, &self.context, &bullets("Memories", &self.memories), &self.replay],
-            "\n\n",
-        )
+        let memories = bullets("Memories", &self.memories);
+        joined([&self.base, &self.context, &memories, &self.replay], "\n\n")
     }
 }
 

@@ -60,10 +60,8 @@ impl Redactor {
 
     /// `counts` chooses the values of a file that may hold settings or text too.
     fn learn_values(&self, path: &Path, counts: impl Fn(&str) -> bool) {
-        let Some(bytes) = may_hold_credentials(path).then(|| read_credentials(path)).flatten()
-        else {
-            return;
-        };
+        let bytes = may_hold_credentials(path).then(|| read_credentials(path));
+        let Some(bytes) = bytes.flatten() else { return };
         let (name, text) = (path.to_string_lossy(), teamai_secrets::decode(&bytes).0);
         let is_pure = holds_only_credentials(&name);
         let lines = text.split_inclusive('\n').filter(|line| {

@@ -18,18 +18,15 @@ pub(crate) fn check(schema: &Value, value: &Value, name: &str) -> Result<(), Str
     };
     let kinds =
         schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
-    if !kinds.iter().any(fits) {
-        return Err(format!("{name} must be of type {}", schema["type"]));
-    }
-    if schema["enum"].as_array().is_some_and(|choices| !choices.contains(value)) {
-        return Err(format!("{name} must be one of {}", schema["enum"]));
-    }
     let number = |key: &str| value.as_f64().zip(schema[key].as_f64());
-    if number("minimum").is_some_and(|(given, least)| given < least) {
-        return Err(format!("{name} must be at least {}", schema["minimum"]));
-    }
-    if number("maximum").is_some_and(|(given, most)| given > most) {
-        return Err(format!("{name} must be at most {}", schema["maximum"]));
+    let faults = [
+        ("type", "of type", !kinds.iter().any(fits)),
+        ("enum", "one of", schema["enum"].as_array().is_some_and(|all| !all.contains(value))),
+        ("minimum", "at least", number("minimum").is_some_and(|(given, least)| given < least)),
+        ("maximum", "at most", number("maximum").is_some_and(|(given, most)| given > most)),
+    ];
+    if let Some((key, demand, _)) = faults.into_iter().find(|(.., is_broken)| *is_broken) {
+        return Err(format!("{name} must be {demand} {}", schema[key]));
     }
     for item in items(value) {
         check(&schema["items"], item, &format!("each of {name}"))?;

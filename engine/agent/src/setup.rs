@@ -228,23 +228,12 @@ impl Setup {
         ToolCall { tool, input, directory, project: &self.root, home, real: &real_path }
     }
 
-    /// Runs the team's hooks for an event. With no `deadline`, they get the longest that a hook may.
-    pub(crate) fn hooks(
-        &self,
-        event: Event,
-        fields: Value,
-        deadline: Option<Instant>,
-    ) -> HookVerdict {
+    /// Runs the team's hooks for an event. With no `end`, they get the longest that a hook may.
+    pub(crate) fn hooks(&self, event: Event, fields: Value, end: Option<Instant>) -> HookVerdict {
         let fields = fields.as_object().cloned().unwrap_or_default();
-        let end = deadline.unwrap_or_else(|| Instant::now() + Duration::from_secs(Hook::LONGEST));
-        run_hooks(
-            &self.with_team_variables(),
-            &self.root,
-            &self.resources.hooks,
-            event,
-            fields,
-            end,
-        )
+        let end = end.unwrap_or_else(|| Instant::now() + Duration::from_secs(Hook::LONGEST));
+        let machine = self.with_team_variables();
+        run_hooks(&machine, &self.root, &self.resources.hooks, event, fields, end)
     }
 
     /// The `tools:` of the agent that `options` name, if it has that key.

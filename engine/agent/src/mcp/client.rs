@@ -61,9 +61,8 @@ pub(crate) fn connect(setup: &Setup, cancel: &Cancel) -> (Vec<Tool>, Vec<String>
         tracing::debug!(server = server.declared.name, answers = list.is_ok(), "list MCP tools");
         match list {
             Ok(mut list) => {
-                list.retain(|it| {
-                    server.declared.filter.admits(&it.name) && seen.insert(it.name.clone())
-                });
+                list.retain(|it| server.declared.filter.admits(&it.name));
+                list.retain(|it| seen.insert(it.name.clone()));
                 tools.extend(list.iter().map(|tool| remote_tool(server, tool, &mut names)));
             }
             Err(_) if cancel.is_due() => {}
@@ -199,14 +198,12 @@ fn remote_tool(
     let hints = tool.annotations.clone().unwrap_or_default();
     let reads = hints.read_only_hint == Some(true);
     let description = tool.description.as_deref().or(tool.title.as_deref());
+    let class = if reads { Class::Read } else { Class::Execute };
     let spec = Spec {
-        name,
-        description: description.unwrap_or(&tool.name).to_owned(),
-        input: Value::Object(input),
         output: tool.output_schema.as_deref().cloned().map(Value::Object),
-        class: if reads { Class::Read } else { Class::Execute },
         destructive: !reads && hints.destructive_hint != Some(false),
         idempotent: reads || hints.idempotent_hint == Some(true),
+        ..Spec::new(&name, class, description.unwrap_or(&tool.name), input.into())
     };
     let (server, own_name) = (server.clone(), tool.name.clone());
     let run = move |input: &Value, workspace: &Workspace<'_>| {

@@ -90,7 +90,7 @@ impl Connection {
 
     pub(super) fn is_open(&mut self) -> bool {
         self.service.as_ref().is_some_and(|service| !service.peer().is_transport_closed())
-            && !self.process.as_mut().is_some_and(Process::has_ended)
+            && self.process.as_mut().is_none_or(|it| matches!(it.child.try_wait(), Ok(None)))
     }
 
     /// From every page.
@@ -109,7 +109,7 @@ impl Connection {
         // A child of a dead server may hold its pipes open.
         let ended = async {
             let Some(process) = process else { return std::future::pending().await };
-            process.ended().await;
+            _ = process.child.wait().await;
             tokio::time::sleep(LAST_WORDS).await;
         };
         tokio::select! {

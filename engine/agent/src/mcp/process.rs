@@ -19,7 +19,7 @@ const GRACE: Duration = Duration::from_millis(500);
 const KEPT: usize = 16 << 10;
 
 pub(super) struct Process {
-    child: Child,
+    pub(super) child: Child,
     stderr: JoinHandle<String>,
     group: ProcessGroup,
 }
@@ -53,20 +53,12 @@ impl Process {
         Ok((Self { child, stderr: tokio::spawn(excerpt(stderr)), group }, pipes))
     }
 
-    pub(super) fn has_ended(&mut self) -> bool {
-        !matches!(self.child.try_wait(), Ok(None))
-    }
-
-    pub(super) async fn ended(&mut self) {
-        let _ = self.child.wait().await;
-    }
-
     /// Its input has been closed. Gives how it ended, if by a fault, and the end of its stderr.
     pub(super) async fn stop(mut self) -> String {
         let status = timeout(GRACE, self.child.wait()).await.ok().and_then(Result::ok);
         if let Some(id) = self.child.id() {
             self.group.stop(id, Stop::Ask);
-            _ = timeout(GRACE, self.ended()).await;
+            _ = timeout(GRACE, self.child.wait()).await;
         }
         drop(self.group);
         let said = timeout(GRACE, &mut self.stderr).await.ok().and_then(Result::ok);

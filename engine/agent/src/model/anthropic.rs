@@ -105,10 +105,8 @@ impl Answer {
         if fields["type"] == "text" {
             show(text(&fields["text"]));
         }
-        if fields.is_object() {
-            self.blocks
-                .insert(index, Block { fields: fields.clone(), json: String::new(), is_closed });
-        }
+        let block = || Block { fields: fields.clone(), json: String::new(), is_closed };
+        self.blocks.extend(fields.is_object().then(|| (index, block())));
     }
 
     fn extend(&mut self, index: u64, delta: &Value, show: &mut dyn FnMut(&str)) {

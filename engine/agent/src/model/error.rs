@@ -7,8 +7,8 @@ use ureq::http::HeaderMap;
 
 use super::http::Route;
 use super::{ModelError, text};
+use crate::Failure;
 use crate::net::header;
-use crate::{Category, Failure};
 
 /// Codes and words, in lower case, with which servers say that a request is too long.
 const OVERFLOWS: &[&str] = &[
@@ -99,17 +99,14 @@ impl RequestError {
             return Self::Passing { why, wait: asked_wait(headers) };
         }
         let (key, url) = (&route.key_advice, &route.url_advice);
-        let (category, hint) = match code {
-            _ if is_passing => (Category::Transient, "Resume the run later.".to_owned()),
-            401 => (Category::Permission, format!("Check {key}.")),
-            403 => (
-                Category::Permission,
-                format!("Check that the account may use this model, and {key}."),
-            ),
-            404 | 405 => (Category::System, format!("Check --model, and {url}.")),
-            _ => (Category::System, "Check that the model exists and can call tools.".to_owned()),
-        };
-        Failure::new(category, why, hint).into()
+        let account = "Check that the account may use this model";
+        Self::from(match code {
+            _ if is_passing => Failure::transient(why, "Resume the run later."),
+            401 => Failure::permission(why, format!("Check {key}.")),
+            403 => Failure::permission(why, format!("{account}, and {key}.")),
+            404 | 405 => Failure::system(why, format!("Check --model, and {url}.")),
+            _ => Failure::system(why, "Check that the model exists and can call tools."),
+        })
     }
 }
 

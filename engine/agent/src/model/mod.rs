@@ -22,7 +22,7 @@ use self::http::Route;
 use self::presets::Rates;
 use crate::conversation::{Call, Message, Turn, tokens};
 use crate::spec::Spec;
-use crate::{Category, Failure, Options, Setup};
+use crate::{Failure, Options, Setup};
 
 pub use self::access::ModelAccess;
 
@@ -171,9 +171,7 @@ impl Endpoint {
                 Err(RequestError::Final(fault)) => return Err(fault),
                 Err(RequestError::Passing { why, wait }) => (why, wait),
             };
-            let give_up = |message, hint| {
-                Err(ModelError::Failed(Failure::new(Category::Transient, message, hint)))
-            };
+            let give_up = |why, hint| Err(ModelError::Failed(Failure::transient(why, hint)));
             if let Some(wait) = asked.filter(|wait| *wait > LONGEST_WAIT) {
                 let seconds = wait.as_secs();
                 let hint = format!("It asks for a wait of {seconds} s. Resume the run after that.");

@@ -11,30 +11,21 @@ pub(super) struct Preset {
     pub(super) model: Option<&'static str>,
 }
 
-const fn preset(
-    name: &'static str,
-    prefix: &'static str,
-    url: &'static str,
-    model: &'static str,
-) -> Preset {
-    Preset { name, prefix, url, model: if model.is_empty() { None } else { Some(model) } }
-}
-
 #[rustfmt::skip]
 pub(super) static PRESETS: [Preset; 13] = [
-    preset("claude", "ANTHROPIC", "https://api.anthropic.com/v1", "claude-sonnet-5-5"),
-    preset("gpt", "OPENAI", "https://api.openai.com/v1", "gpt-5.4"),
-    preset("gemini", "GEMINI", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-3.8-flash"),
-    preset("openrouter", "OPENROUTER", "https://openrouter.ai/api/v1", "moonshotai/kimi-k2.6"),
-    preset("ollama", "OLLAMA", "http://localhost:11434/v1", ""),
-    preset("vllm", "VLLM", "http://localhost:8000/v1", ""),
-    preset("opencodezen", "OPENCODEZEN", "https://opencode.ai/zen/v1", "kimi-k2.6"),
-    preset("opencodezen-go", "OPENCODEZEN", "https://opencode.ai/zen/go/v1", "kimi-k2.7-code"),
-    preset("mistral", "MISTRAL", "https://api.mistral.ai/v1", "mistral-medium-latest"),
-    preset("deepseek", "DEEPSEEK", "https://api.deepseek.com/v1", "deepseek-v4-pro"),
-    preset("grok", "XAI", "https://api.x.ai/v1", "grok-4.7"),
-    preset("workers-ai", "WORKERS_AI", "https://api.cloudflare.com/client/v4/accounts/{CLOUDFLARE_ACCOUNT_ID}/ai/v1", "@cf/moonshotai/kimi-k2.7-code"),
-    preset("aigateway", "AIGATEWAY", "https://gateway.ai.cloudflare.com/v1/{CLOUDFLARE_ACCOUNT_ID}/{CLOUDFLARE_GATEWAY_ID}/compat", "dynamic/default"),
+    Preset { name: "claude", prefix: "ANTHROPIC", url: "https://api.anthropic.com/v1", model: Some("claude-sonnet-5-5") },
+    Preset { name: "gpt", prefix: "OPENAI", url: "https://api.openai.com/v1", model: Some("gpt-5.4") },
+    Preset { name: "gemini", prefix: "GEMINI", url: "https://generativelanguage.googleapis.com/v1beta/openai", model: Some("gemini-3.8-flash") },
+    Preset { name: "openrouter", prefix: "OPENROUTER", url: "https://openrouter.ai/api/v1", model: Some("moonshotai/kimi-k2.6") },
+    Preset { name: "ollama", prefix: "OLLAMA", url: "http://localhost:11434/v1", model: None },
+    Preset { name: "vllm", prefix: "VLLM", url: "http://localhost:8000/v1", model: None },
+    Preset { name: "opencodezen", prefix: "OPENCODEZEN", url: "https://opencode.ai/zen/v1", model: Some("kimi-k2.6") },
+    Preset { name: "opencodezen-go", prefix: "OPENCODEZEN", url: "https://opencode.ai/zen/go/v1", model: Some("kimi-k2.7-code") },
+    Preset { name: "mistral", prefix: "MISTRAL", url: "https://api.mistral.ai/v1", model: Some("mistral-medium-latest") },
+    Preset { name: "deepseek", prefix: "DEEPSEEK", url: "https://api.deepseek.com/v1", model: Some("deepseek-v4-pro") },
+    Preset { name: "grok", prefix: "XAI", url: "https://api.x.ai/v1", model: Some("grok-4.7") },
+    Preset { name: "workers-ai", prefix: "WORKERS_AI", url: "https://api.cloudflare.com/client/v4/accounts/{CLOUDFLARE_ACCOUNT_ID}/ai/v1", model: Some("@cf/moonshotai/kimi-k2.7-code") },
+    Preset { name: "aigateway", prefix: "AIGATEWAY", url: "https://gateway.ai.cloudflare.com/v1/{CLOUDFLARE_ACCOUNT_ID}/{CLOUDFLARE_GATEWAY_ID}/compat", model: Some("dynamic/default") },
 ];
 
 /// Claude Code's names for models, which agents are often written with.

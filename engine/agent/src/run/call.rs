@@ -112,8 +112,8 @@ impl Run<'_> {
         let Progress::Pending { token, input, context } = self.state.progress.clone()? else {
             return None;
         };
-        let approval =
-            self.stored().unspent_for(&call.name, &input).find(|it| it.token == token)?;
+        let asked = self.stored().unspent_for(&call.name, &input);
+        let approval = asked.into_iter().find(|it| it.token == token)?;
         Some((approval, Passed { input, ask: None, context }))
     }
 
@@ -254,9 +254,8 @@ impl Run<'_> {
     }
 }
 
-fn about(call: &Call, mut fields: Value) -> Value {
-    (fields["tool_name"], fields["call_id"]) = (json!(call.name), json!(call.id));
-    fields
+fn about(call: &Call, fields: Value) -> Value {
+    merged(fields, json!({"tool_name": call.name, "call_id": call.id}))
 }
 
 fn first_line(text: &str) -> String {

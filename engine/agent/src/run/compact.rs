@@ -4,11 +4,11 @@ use serde_json::json;
 
 use super::turn::ModelContext;
 use super::{Halt, Run, Step, event};
+use crate::Failure;
 use crate::conversation::{Message, compactable, tokens};
 use crate::model::{Endpoint, ModelRequest};
 use crate::spec::Spec;
 use crate::store::Entry;
-use crate::{Category, Failure};
 
 /// Shares of the window.
 pub(crate) const YELLOW: f64 = 0.75;
@@ -28,11 +28,7 @@ impl Run<'_> {
         let sizes = self.model(endpoint, "").and_then(|model| self.compact_with(&model, "manual"));
         sizes.map_err(|halt| match halt {
             Halt::Failed(failure) | Halt::Budget(failure) => failure,
-            _ => Failure::new(
-                Category::Transient,
-                "compaction was cancelled",
-                "Nothing has changed.",
-            ),
+            _ => Failure::transient("compaction was cancelled", "Nothing has changed."),
         })
     }
 

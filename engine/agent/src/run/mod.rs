@@ -236,8 +236,10 @@ impl<'a> Run<'a> {
         self.cancel = self.given_cancel.within(self.options.budget.timeout.map(left));
         let recorder = self.recorder.clone();
         let period = self.options.heartbeat.filter(|seconds| *seconds > 0).map(Duration::from_secs);
+        // If the disk is full, the run's own next write says so.
+        let beat = || _ = recorder.audit("heartbeat", json!({}));
         let result = match period {
-            Some(period) => ticking(period, || recorder.heartbeat(), || self.converse(prompt)),
+            Some(period) => ticking(period, beat, || self.converse(prompt)),
             None => self.converse(prompt),
         };
         self.end(result)
@@ -377,8 +379,7 @@ impl<'a> Run<'a> {
         if let Some(toolkit) = self.common.toolkit.get() {
             return Ok(toolkit);
         }
-        let (setup, skills) = (self.setup, Skills::find(self.setup)?);
-        skills.unpack(setup)?;
+        let (setup, skills) = (self.setup, Skills::find(self.setup)?.unpacked(self.setup)?);
         skills.grant(&self.common.shared);
         let (served, faults) = crate::mcp::connect(setup, &self.cancel);
         let warnings = setup.resources.warnings.iter().chain(&skills.warnings).chain(&faults);

@@ -29,8 +29,7 @@ impl<'a> ToolServer<'a> {
         options: &Options,
         watcher: &'a dyn Watcher,
     ) -> Result<Self> {
-        let skills = Skills::find(setup)?;
-        skills.unpack(setup)?;
+        let skills = Skills::find(setup)?.unpacked(setup)?;
         let run = Run::new(setup, TASK, options, watcher, &Cancel::default())?;
         skills.grant(&run.common.shared);
         run.warn_of_options()?;
@@ -65,18 +64,15 @@ impl<'a> ToolServer<'a> {
             Err(why) => return run.refuse(call, why),
         };
         if passed.ask.is_some() {
-            let known = stored.unspent_for(&call.name, &passed.input).next();
+            let known = stored.unspent_for(&call.name, &passed.input).into_iter().next();
             let approval = known.map_or_else(|| run.ask(call, tool, &passed), Ok)?;
-            match run.verdict(call, &approval)? {
-                Some(Ok(())) => {}
-                Some(Err(refusal)) => return Ok(refusal),
-                None => {
-                    return Ok(Output::error(format!(
-                        "This call needs a person's approval, since {}. Once they have run \
-                         `teamai runs approve {} {}`, make the same call again.",
-                        approval.reason, approval.run_id, approval.token
-                    )));
-                }
+            let waits = Output::error(format!(
+                "This call needs a person's approval, since {}. Once they have run \
+                 `teamai runs approve {} {}`, make the same call again.",
+                approval.reason, approval.run_id, approval.token
+            ));
+            if let Err(refusal) = run.verdict(call, &approval)?.unwrap_or(Err(waits)) {
+                return Ok(refusal);
             }
         }
         run.meter().0.tool_calls += 1;

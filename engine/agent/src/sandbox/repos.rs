@@ -127,15 +127,13 @@ pub(crate) struct KnownConfigs(Mutex<HashMap<PathBuf, (Config, Sources)>>);
 impl KnownConfigs {
     fn of(&self, setup: &Setup, top: &Path) -> Config {
         let known = locked(&self.0).get(top).cloned();
-        match known {
-            Some((config, sources)) if config.sources(setup, top) == sources => config,
-            _ => {
-                let config = Config::read(setup, top);
-                let sources = config.sources(setup, top);
-                locked(&self.0).insert(top.to_owned(), (config.clone(), sources));
-                config
-            }
-        }
+        let current = known.filter(|(config, sources)| config.sources(setup, top) == *sources);
+        current.map(|(config, _)| config).unwrap_or_else(|| {
+            let config = Config::read(setup, top);
+            let sources = config.sources(setup, top);
+            locked(&self.0).insert(top.to_owned(), (config.clone(), sources));
+            config
+        })
     }
 }
 

@@ -39,9 +39,8 @@ impl Watch {
         // Elsewhere a mount for each would slow every command, and they are dealt with afterwards.
         let near = |folder: &PathBuf| folder.parent() == Some(&setup.root);
         let stand_ins = folders.filter(is_own).filter(near).filter_map(StandIn::at).collect();
-        let mut places = BTreeMap::new();
         let missing = controls.all().map(|path| real_path(path)).filter(|path| !path.exists());
-        places.extend(missing.map(|path| (path, None)));
+        let mut places = BTreeMap::from_iter(missing.map(|path| (path, None)));
         for step in named.iter().flat_map(|path| path.ancestors()) {
             if let (Ok(target), Some(folder), Some(name)) =
                 (step.read_link(), step.parent(), step.file_name())

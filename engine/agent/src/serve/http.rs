@@ -205,10 +205,8 @@ impl Guard {
 
     fn admits(&self, header: Option<&HeaderValue>) -> bool {
         let parts = header.and_then(|header| header.to_str().ok()?.split_once(' '));
-        let Some((_, given)) = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        else {
-            return false;
-        };
+        let bearer = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let Some((_, given)) = bearer else { return false };
         // Digests, compared to the end: the time tells nothing of the token, not even its length.
         let [given, own] = [given.trim(), self.token.as_str()].map(Sha256::digest);
         given.iter().zip(own.iter()).fold(0, |differences, (a, b)| differences | (a ^ b)) == 0

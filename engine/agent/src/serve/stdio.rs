@@ -72,11 +72,9 @@ fn read(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
             continue;
         }
         let line = teamai_secrets::bytes_without_bom(&bytes).trim_ascii();
-        if line.is_empty() {
-            continue;
-        }
         let value: Value = match serde_json::from_slice(line) {
             Ok(value) => value,
+            Err(_) if line.is_empty() => continue,
             Err(error) => {
                 refuse(&Value::Null, PARSE_ERROR, &format!("the line is not JSON: {error}"))?;
                 continue;

@@ -50,8 +50,8 @@ impl Skills {
     }
 
     /// Makes sure that the team's and the built-in skills are in their folders.
-    pub(crate) fn unpack(&self, setup: &Setup) -> Result<()> {
-        cache::unpack(setup, &self.active)
+    pub(crate) fn unpacked(self, setup: &Setup) -> Result<Self> {
+        cache::unpack(setup, &self.active).map(|()| self)
     }
 }
 
@@ -181,12 +181,11 @@ impl SkillSurvey {
         for mut copy in found {
             // What an apply has delivered to a tool is the team's skill, not a rival of it.
             let team = setup.resources.skills.get(&copy.name);
+            let leads_out = copy.problem.as_deref() == Some(scan::LEADS_OUT);
             let is_teams = |team| match copy.origin {
                 SkillOrigin::Team => true,
                 SkillOrigin::BuiltIn => false,
-                _ => {
-                    copy.problem.as_deref() != Some(scan::LEADS_OUT) && is_copy(team, &copy.folder)
-                }
+                _ => !leads_out && is_copy(team, &copy.folder),
             };
             if team.is_some_and(is_teams) {
                 copy.origin = SkillOrigin::Team;

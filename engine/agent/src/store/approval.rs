@@ -108,14 +108,11 @@ impl StoredRun {
     }
 
     /// Those of them that stand for this very call of this run.
-    pub(crate) fn unspent_for(
-        &self,
-        tool: &str,
-        input: &Value,
-    ) -> impl Iterator<Item = CallApproval> {
-        let call = (self.id(), tool, digest(input));
-        self.unspent()
-            .filter(move |it| call == (&it.run_id, &it.tool_name, it.arguments_sha256.clone()))
+    pub(crate) fn unspent_for(&self, tool: &str, input: &Value) -> Vec<CallApproval> {
+        let call = (self.id(), tool, &*digest(input));
+        let mut asked = Vec::from_iter(self.unspent());
+        asked.retain(|it| call == (&it.run_id, &it.tool_name, &it.arguments_sha256));
+        asked
     }
 
     /// The calls that wait for a decision.

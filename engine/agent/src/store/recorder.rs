@@ -78,11 +78,6 @@ impl Recorder {
         self.write(|files| files.audit.append(event, payload))
     }
 
-    pub(crate) fn heartbeat(&self) {
-        // If the disk is full, the run's own next write says so.
-        _ = self.audit("heartbeat", json!({}));
-    }
-
     /// A `durable` entry outlasts a power cut too.
     pub(crate) fn transcribe(&self, entry: &Entry, durable: bool) -> Result<()> {
         self.write(|files| {

@@ -100,8 +100,7 @@ fn split(line: &str) -> Result<Vec<String>, String> {
             (Some(open), _) if c == open => quote = None,
             (Some('\''), _) => {}
             (_, '\\') => _ = chars.next(),
-            (_, '`') => return Err("substitution".to_owned()),
-            (_, '$') if chars.peek().is_some_and(starts_name) => {
+            _ if c == '`' || (c == '$' && chars.peek().is_some_and(starts_name)) => {
                 return Err("substitution".to_owned());
             }
             (None, '\'' | '"') => quote = Some(c),

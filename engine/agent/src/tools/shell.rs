@@ -11,7 +11,7 @@ use teamai_base::real_path;
 use teamai_schemas::Limit;
 
 use super::builtin::{Field, answer, spec, text};
-use super::{Outcome, Output, Tool, Workspace};
+use super::{Outcome, Output, Step, Tool, Workspace};
 use crate::AgentMode;
 use crate::sandbox::{self, Denied, Finished, GitView, Job, Reach};
 use crate::spec::{Class, Spec};
@@ -34,7 +34,7 @@ const RAN: [Field; 4] = [
 pub(super) fn git_status() -> Tool {
     let about = "Shows the branch, and the files that are changed or untracked.";
     let spec = spec("GitStatus", Class::Read, about, &[], &RAN);
-    command_tool(spec, |_| STATUS, |_, it| look(STATUS, it))
+    command_tool(spec, |_| STATUS, Arc::new(|_, it| look(STATUS, it)))
 }
 
 pub(super) fn inspect() -> Tool {
@@ -45,7 +45,7 @@ pub(super) fn inspect() -> Tool {
     let spec = spec("Inspect", Class::Read, about, &input, &RAN);
     Tool {
         check: Arc::new(|input, it| super::inspect::argv(command(input), it).map(drop)),
-        ..command_tool(spec, command, |input, it| look(command(input), it))
+        ..command_tool(spec, command, Arc::new(|input, it| look(command(input), it)))
     }
 }
 
@@ -60,7 +60,7 @@ pub(crate) fn bash() -> Tool {
     ];
     let mut spec = spec("Bash", Class::Execute, about, &input, &RAN);
     spec.input["properties"]["timeout"]["maximum"] = 600_000.into();
-    let tool = command_tool(spec, command, run_shell);
+    let tool = command_tool(spec, command, Arc::new(run_shell));
     Tool { check: Arc::new(may_run), needs_a_person: lacks_sandbox, ..tool }
 }
 
@@ -69,16 +69,12 @@ fn command(input: &Value) -> &str {
 }
 
 /// A tool that runs the command `line`. Rules and hooks see a call of Bash.
-fn command_tool(
-    spec: Spec,
-    line: fn(&Value) -> &str,
-    run: fn(&Value, &Workspace<'_>) -> Outcome,
-) -> Tool {
+fn command_tool(spec: Spec, line: fn(&Value) -> &str, run: Step<Outcome>) -> Tool {
     let as_bash = move |input: &Value| merged(input.clone(), json!({"command": line(input)}));
     Tool {
         as_claude: Arc::new(move |input, _| ("Bash".to_owned(), as_bash(input))),
         preview: Arc::new(move |input, _| line(input).to_owned()),
-        ..Tool::new(spec, Arc::new(run))
+        ..Tool::new(spec, run)
     }
 }
 
