@@ -13,16 +13,11 @@ use teamai_core::Git;
 
 /// The member's hooks are for their own commits, and a monitor would outlive the crew. A folder
 /// that a clone or an agent has laid out as a bare repo could name any program in its config.
-pub(super) const QUIET: [&str; 10] = [
-    "-c",
+const QUIET: [&str; 5] = [
     "safe.bareRepository=explicit",
-    "-c",
     "core.hooksPath=/dev/null",
-    "-c",
     "core.fsmonitor=false",
-    "-c",
     "core.safecrlf=false",
-    "-c",
     "submodule.recurse=false",
 ];
 
@@ -62,8 +57,9 @@ pub(super) struct Worktree {
     pub(super) git_dir: PathBuf,
 }
 
-fn run(git: Git, arguments: &[&str]) -> Result<Vec<u8>> {
-    git.run(&[&QUIET, arguments].concat()).map_err(|said| {
+pub(super) fn run(git: Git, arguments: &[&str]) -> Result<Vec<u8>> {
+    let settings = QUIET.map(|setting| ["-c", setting]);
+    git.run(&[settings.as_flattened(), arguments].concat()).map_err(|said| {
         Error::failed(format!("git {} failed: {said}", arguments[0]), "Mend that, then resume.")
     })
 }

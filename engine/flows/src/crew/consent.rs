@@ -6,7 +6,7 @@ use teamai_agent::{AgentMode, Setup};
 use teamai_base::disk::read_plain;
 use teamai_base::{Result, real_path};
 use teamai_core::Git;
-use teamai_schemas::{CrewTask, listed};
+use teamai_schemas::listed;
 
 use super::store::mail::LEAD;
 use super::{CheckedPlan, CrewRequest, Member, Roster, RunOptions};
@@ -28,23 +28,19 @@ impl CheckedPlan {
     ) -> Result<Option<CrewRequest>> {
         let chosen = run_options.options.mode.or(setup.saved_options().mode);
         let roster = Roster::of(setup, self, run_options)?;
-        let (mut powers, mut checks) = (Vec::new(), Vec::new());
+        let mut powers = Vec::new();
         for Member { name, mode, teammate, .. } in &roster.members {
             if mode.mode > chosen.unwrap_or_default() {
                 let owns = Some(listed(&teammate.owns)).filter(|_| !teammate.owns.is_empty());
                 let owns = owns.unwrap_or_else(|| "no files".to_owned());
                 powers.push(format!("{name} works unasked in the mode {mode}, and owns {owns}"));
             }
-            if teammate.memory.is_some()
-                && chosen.is_none_or(|mode| mode < AgentMode::WorkspaceWrite)
-            {
+            if teammate.memory.is_some() && chosen < Some(AgentMode::WorkspaceWrite) {
                 powers.push(format!("{name} keeps notes for later crews"));
             }
         }
-        for CrewTask { id, check, .. } in &self.tasks {
-            checks
-                .extend(check.iter().map(|it| format!("{id} runs with no sandbox: {}", it.trim())));
-        }
+        let checks = self.tasks.iter().filter_map(|it| Some((&it.id, it.check.as_ref()?.trim())));
+        let checks = checks.map(|(id, it)| format!("{id} runs with no sandbox: {it}")).collect();
         let (reason, lines) = match file {
             // The lead's modes are capped by a chosen one, and its checks are asked about as they run.
             None if chosen.is_some() => return Ok(None),

@@ -21,6 +21,8 @@ pub(super) struct TaskWorktree {
     pub(super) checkout: Checkout,
     pub(super) worktree: Worktree,
     pub(super) base: String,
+    /// What its teammate may change.
+    pub(super) scope: WriteScope,
 }
 
 struct Change {
@@ -52,10 +54,10 @@ impl TaskWorktree {
         self.worktree.folder.iter().chain(&self.checkout.prefix).collect()
     }
 
-    fn holds(&self, scope: &WriteScope, path: &[u8]) -> bool {
+    fn holds(&self, path: &[u8]) -> bool {
         let inside =
             str::from_utf8(path).map(|it| Path::new(it).strip_prefix(&self.checkout.prefix));
-        inside.is_ok_and(|path| path.is_ok_and(|path| scope.holds(path)))
+        inside.is_ok_and(|path| path.is_ok_and(|path| self.scope.holds(path)))
     }
 
     fn changes(&self, tree: &str) -> Result<Vec<Change>> {
@@ -79,12 +81,11 @@ impl TaskWorktree {
     /// that is left. `refuse` is first given the tree with all changes, and those files.
     pub(super) fn sift(
         &self,
-        scope: &WriteScope,
         refuse: impl FnOnce(&str, Vec<String>) -> Result<()>,
     ) -> Result<String> {
         let whole = self.worktree.capture()?;
         let mut strays = self.changes(&whole)?;
-        strays.retain(|it| !self.may_merge(scope, it));
+        strays.retain(|it| !self.may_merge(it));
         if strays.is_empty() {
             return Ok(whole);
         }
@@ -99,32 +100,26 @@ impl TaskWorktree {
         self.worktree.capture()
     }
 
-    fn may_merge(&self, scope: &WriteScope, change: &Change) -> bool {
+    fn may_merge(&self, change: &Change) -> bool {
         let is_submodule = change.old_mode == SUBMODULE || change.new_mode == SUBMODULE;
-        self.holds(scope, &change.path) && !is_submodule
+        self.holds(&change.path) && !is_submodule
     }
 
     /// The teammate's own files that no tree holds, since git ignores them.
-    pub(super) fn ignored(&self, scope: &WriteScope) -> Result<Vec<String>> {
+    pub(super) fn ignored(&self) -> Result<Vec<String>> {
         let asked =
             ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let listed = self.worktree.git(&asked)?;
-        let own =
-            listed.split(|byte| *byte == 0).filter(|it| !it.is_empty() && self.holds(scope, it));
+        let own = listed.split(|byte| *byte == 0).filter(|it| !it.is_empty() && self.holds(it));
         Ok(own.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
     }
 
     /// Gives the files that changed. If one conflicts with the member's edits, none is written.
     /// Doing it twice is as doing it once, so a merge that was killed can be finished.
-    pub(super) fn merge(
-        &self,
-        scope: &WriteScope,
-        tree: &str,
-        copies: &Copies,
-    ) -> Result<Vec<String>> {
+    pub(super) fn merge(&self, tree: &str, copies: &Copies) -> Result<Vec<String>> {
         self.worktree.reset(tree)?;
         let (top, mut changes) = (&self.checkout.top, self.changes(tree)?);
-        changes.retain(|it| self.may_merge(scope, it));
+        changes.retain(|it| self.may_merge(it));
         // Removals come first, for a file that becomes a folder or the other way round.
         changes.sort_by_key(|it| it.new_mode != ABSENT);
         let gone = changes.iter().take_while(|it| it.new_mode == ABSENT);

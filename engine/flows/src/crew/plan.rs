@@ -23,10 +23,6 @@ impl CheckedPlan {
     pub fn read_in(root: &Path, path: &str, bytes: &[u8]) -> Result<Self, Vec<Problem>> {
         read_crew_plan(path, bytes, &|name| root.join(name).is_dir(), &witness).map(Self)
     }
-
-    pub fn to_yaml(&self) -> String {
-        self.0.to_yaml()
-    }
 }
 
 impl Deref for CheckedPlan {

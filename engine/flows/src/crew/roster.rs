@@ -135,10 +135,8 @@ fn check_names(setup: &Setup, teammate: &Teammate) -> Result<()> {
     let known = || setup.resources().servers.iter().map(|it| &it.name);
     let mut asked = teammate.mcp_servers.iter().flatten();
     let Some(name) = asked.find(|name| known().all(|it| it != *name)) else { return Ok(()) };
-    Err(Error::failed(
-        format!("there is no MCP server `{name}`"),
-        choices(name, known(), "servers"),
-    ))
+    let help = choices(name, known(), "servers");
+    Err(Error::failed(format!("there is no MCP server `{name}`"), help))
 }
 
 impl Roster {

@@ -59,9 +59,8 @@ fn explained(failure: Failure) -> String {
 impl<'a> Task<'a> {
     pub(super) fn new(driver: &'a Driver<'a>, step: usize, who: usize) -> Self {
         let (task, member) = (&driver.plan().tasks[step], &driver.roster.members[who]);
-        let progress = TaskProgress::of(&driver.shared.journal.record(&task.id));
-        let progress =
-            TaskProgress { teammate: member.name.clone(), ..progress.unwrap_or_default() };
+        let earlier = driver.shared.journal.noted(&task.id, NOTE).unwrap_or_default();
+        let progress = TaskProgress { teammate: member.name.clone(), ..earlier };
         Self { driver, task, member, cancel: &driver.cancels[who], progress: Mutex::new(progress) }
     }
 
@@ -117,7 +116,8 @@ impl<'a> Task<'a> {
 
     fn task_tree(&self) -> Option<TaskWorktree> {
         let (base, checkout) = (self.now().base?, self.driver.roster.checkout.clone()?);
-        Some(TaskWorktree { checkout, worktree: self.worktree()?, base })
+        let scope = self.member.scope.clone();
+        Some(TaskWorktree { checkout, worktree: self.worktree()?, base, scope })
     }
 
     fn step(&self) -> Step {
@@ -177,8 +177,8 @@ impl<'a> Task<'a> {
         context.turns = progress.turns.into();
         let context = Arc::new(context);
         let next = if progress.asked.is_none() { NextCall::Model } else { NextCall::Tool };
-        if self.is_out_of_turns() && next == NextCall::Model {
-            return Ok(self.out_of_turns());
+        if let Some(failure) = self.out_of_turns().filter(|_| next == NextCall::Model) {
+            return Ok(failure);
         } else if driver.is_halted() || !shared.budget.allows(next) {
             return Ok(Next::Wait);
         }
@@ -228,13 +228,11 @@ impl<'a> Task<'a> {
         self.conclude(report, is_planning)
     }
 
-    fn is_out_of_turns(&self) -> bool {
-        self.member.teammate.max_turns.is_some_and(|most| locked(&self.progress).turns >= most)
-    }
-
-    fn out_of_turns(&self) -> Next {
-        let (name, most) = (&self.member.name, self.member.teammate.max_turns.unwrap_or_default());
-        Next::Fail(format!("`{name}` did not finish within its maxTurns of {most}."))
+    /// The task's failure, if the teammate has had all its turns.
+    fn out_of_turns(&self) -> Option<Next> {
+        let (name, most) = (&self.member.name, self.member.teammate.max_turns?);
+        let why = || format!("`{name}` did not finish within its maxTurns of {most}.");
+        (locked(&self.progress).turns >= most).then(|| Next::Fail(why()))
     }
 
     fn conclude(&self, report: Ending, is_planning: bool) -> Step {
@@ -255,7 +253,7 @@ impl<'a> Task<'a> {
                 });
             }
             (Status::PendingApproval, _) => Next::Wait,
-            (Status::BudgetExceeded, _) if self.is_out_of_turns() => self.out_of_turns(),
+            (Status::BudgetExceeded, _) if let Some(failure) = self.out_of_turns() => failure,
             (Status::BudgetExceeded, _) if is_spent() => Next::Wait,
             (Status::Cancelled, _) if driver.is_halted() => Next::Wait,
             // A key, a hook or a limit of the team's would say no again.
@@ -325,7 +323,7 @@ impl<'a> Task<'a> {
         let (shared, name) = (&self.driver.shared, &self.member.name);
         let (messages, end) = shared.unread(name);
         let may_go_on = progress.recalls < MOST_RECALLS && progress.session.is_some();
-        if !messages.is_empty() && may_go_on && !self.is_out_of_turns() {
+        if !messages.is_empty() && may_go_on && self.out_of_turns().is_none() {
             let ask =
                 "This came while you worked. Act on it if it bears on your task, then answer.";
             let say = format!("{}\n\n{ask}", render(&messages));
@@ -337,7 +335,7 @@ impl<'a> Task<'a> {
         let Some(task_tree) = task_tree else {
             return self.advance(|it| it.stage = Stage::Checking);
         };
-        let tree = task_tree.sift(&self.member.scope, |whole, files| {
+        let tree = task_tree.sift(|whole, files| {
             self.keep(&task_tree, whole)?;
             self.emit("changes_refused", json!({"files": files}));
             if self.driver.run_options.is_led {
@@ -348,7 +346,7 @@ impl<'a> Task<'a> {
             }
             self.update(|it| list(&mut it.refused, files))
         })?;
-        let ignored = task_tree.ignored(&self.member.scope)?;
+        let ignored = task_tree.ignored()?;
         self.advance(|it| {
             list(&mut it.ignored, ignored);
             (it.stage, it.tree) = (Stage::Checking, Some(tree));
@@ -378,24 +376,16 @@ impl<'a> Task<'a> {
             }
             let unkept = if task_tree.is_none() { driver.shared.copies.keep_all()? } else { None };
             // One that a model wrote is a Bash call like any other: sandboxed, and under the rules.
-            let mode = if driver.roster.mode < AgentMode::Allow {
-                AgentMode::Prompt
-            } else {
-                AgentMode::Allow
-            };
+            let asks = driver.roster.mode < AgentMode::Allow;
+            let mode = if asks { AgentMode::Prompt } else { AgentMode::Allow };
             let run = || GatedCommand::run(&setup, command, mode, is_approved, self.cancel);
             Ok(unkept.map_or_else(run, GatedCommand::Refused))
         };
         self.emit("check_started", json!({"command": shown}));
         let mut checked = run(false)?;
         if let GatedCommand::Asks(why) = &checked {
-            match self.ask(CrewRequest::new(
-                &self.member.name,
-                &self.task.id,
-                "check",
-                why,
-                &shown,
-            ))? {
+            let request = CrewRequest::new(&self.member.name, &self.task.id, "check", why, &shown);
+            match self.ask(request)? {
                 None => return Ok(Next::Wait),
                 Some(decision) if decision.approved => checked = run(true)?,
                 Some(_) => checked = GatedCommand::Refused("it was denied".to_owned()),
@@ -423,7 +413,7 @@ impl<'a> Task<'a> {
     fn merge(&self, progress: &TaskProgress, task_tree: Option<TaskWorktree>) -> Step {
         if let Some((task_tree, tree)) = task_tree.zip(progress.tree.as_ref()) {
             let _alone = locked(&self.driver.files);
-            let files = task_tree.merge(&self.member.scope, tree, &self.driver.shared.copies)?;
+            let files = task_tree.merge(tree, &self.driver.shared.copies)?;
             self.update(|it| it.files = files)?;
         }
         Ok(Next::Done)
@@ -435,7 +425,7 @@ impl<'a> Task<'a> {
         let (driver, mut progress, mut guidance) = (self.driver, self.now(), None);
         let why = driver.setup.scrub(&why);
         progress.errors.push(why.clone());
-        if self.is_out_of_turns() {
+        if self.out_of_turns().is_some() {
             return Ok(Next::Fail(why));
         } else if progress.errors.len() == 1 {
             self.emit("task_retried", json!({"reason": why}));

@@ -137,11 +137,8 @@ impl RunConstraints for TeammateContext {
             let crew_folder = self.task_tree.as_ref().and_then(|it| it.worktree.folder.parent());
             let is_taken =
                 file.starts_with(project) || crew_folder.is_some_and(|it| file.starts_with(it));
-            return if is_taken {
-                Err(format!("{} is outside your worktree.", file.display()))
-            } else {
-                Ok(())
-            };
+            let refusal = || format!("{} is outside your worktree.", file.display());
+            return if is_taken { Err(refusal()) } else { Ok(()) };
         };
         if let Some(refusal) = self.refusal(path) {
             locked(&self.refused).push(path.to_string_lossy().into_owned());
@@ -185,7 +182,7 @@ impl RunConstraints for TeammateContext {
             Ok(())
         };
         // If git fails here, it is tried again before the merge.
-        task_tree.sift(&self.member.as_ref()?.scope, refuse).ok().and(note)
+        task_tree.sift(refuse).ok().and(note)
     }
 
     fn mail(&self, deliver: &mut dyn FnMut(&str) -> bool) {

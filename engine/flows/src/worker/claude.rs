@@ -18,7 +18,8 @@ use super::stream::{Outcome, Stream, category, sum};
 /// there cannot run.
 const READING: [&str; 4] = ["Read", "Glob", "Grep", "Skill"];
 
-pub(super) const TOOL: Tool = Tool { prepare, session, read };
+pub(super) const TOOL: Tool =
+    Tool { prepare, session: |id| Vec::from_iter(id.map(|id| format!("--resume={id}"))), read };
 
 fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
     launch.add(&["--print", "--output-format=stream-json", "--verbose"]);
@@ -52,10 +53,6 @@ fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
     if policy.setup.root() != policy.setup.machine().cwd {
         launch.flag("add-dir", policy.setup.root().display());
     }
-}
-
-fn session(id: Option<&str>) -> Vec<String> {
-    id.map(|id| format!("--resume={id}")).into_iter().collect()
 }
 
 fn read(line: &Value, stream: &mut Stream<'_>) {
@@ -160,18 +157,14 @@ fn literal(path: &Path) -> String {
 
 /// The denies and asks of the project's settings, which hold even while the rest of those does not.
 fn project_refusals(policy: &JobPolicy<'_>) -> Vec<String> {
-    let (folder, mut rules) = (policy.setup.machine().cwd.join(".claude"), Vec::new());
+    let folder = policy.setup.machine().cwd.join(".claude");
     let files = ["settings.json", "settings.local.json"].map(|name| folder.join(name));
-    for file in files.iter().filter(|file| file.is_file()) {
-        let all = teamai_base::state::read_text(file).ok().flatten().unwrap_or_default();
-        let all: Value = serde_json::from_str(&all).unwrap_or_default();
-        let own = ["deny", "ask"].iter().flat_map(|key| items(&all["permissions"][key])).map(text);
-        rules.extend(own.map(|rule| match Permission::parse(RuleEffect::Deny, rule) {
-            Ok(rule) => spelled(&rule, policy),
-            Err(_) => rule.to_owned(),
-        }));
-    }
-    rules
+    let files = files.iter().filter(|file| file.is_file());
+    let texts = files.filter_map(|file| teamai_base::state::read_text(file).ok()?);
+    let all: Vec<Value> = texts.filter_map(|text| serde_json::from_str(&text).ok()).collect();
+    let lists = all.iter().flat_map(|it| ["deny", "ask"].map(|key| &it["permissions"][key]));
+    let own = |rule: &str| Permission::parse(RuleEffect::Deny, rule).map(|it| spelled(&it, policy));
+    lists.flat_map(items).map(text).map(|rule| own(rule).unwrap_or(rule.to_owned())).collect()
 }
 
 fn tokens(usage: &Value) -> [u64; 3] {

@@ -50,9 +50,8 @@ fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, cancel: &Cancel) {
     }
     servers(policy, launch, cancel);
 
-    if let Some((name, _)) =
-        policy.role.filter(|_| policy.tools.is_some() && sandbox != "read-only")
-    {
+    let is_unheld = policy.tools.is_some() && sandbox != "read-only";
+    if let Some((name, _)) = policy.role.filter(|_| is_unheld) {
         policy.warnings.push(format!("Codex cannot be limited to the tools of agent.{name}."));
     }
     let hooks = std::fs::read_to_string(home.join("hooks.json")).unwrap_or_default();
@@ -171,7 +170,7 @@ fn item(item: &Value, has_ended: bool, stream: &mut Stream<'_>) {
     stream.call(id, &tool);
     if has_ended {
         stream.call_ended(id, !["failed", "declined"].contains(&text(&item["status"])));
-        if !stream.has_calls() {
+        if stream.calls.is_empty() {
             stream.turn = None;
         }
     }

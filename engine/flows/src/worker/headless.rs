@@ -128,13 +128,14 @@ pub(super) fn work(
     let unaffordable = setup.over_budget(policy.budget, &Default::default(), NextCall::Model);
     let stop = Cell::new(unaffordable.is_some());
     loop {
-        let mut stream = Stream::new(&policy, &stop, session);
-        stream.over = unaffordable.clone();
-        let mut command = launch.command();
-        command.args(&launch.arguments).args((tool.session)(match session {
+        let earlier = match session {
             Session::New => None,
             Session::Resume(id) | Session::Continue(id) => Some(id),
-        }));
+        };
+        let mut stream = Stream::new(&policy, &stop, earlier.is_some());
+        stream.over = unaffordable.clone();
+        let mut command = launch.command();
+        command.args(&launch.arguments).args((tool.session)(earlier));
         let is_due = || stop.get() || timed.is_due();
         let input = prompt(&policy, job.prompt, session);
         let ran = process::follow(command, input.as_bytes(), &is_due, &mut |pipe, line| {

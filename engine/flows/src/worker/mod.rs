@@ -72,8 +72,8 @@ pub(crate) fn work(mut job: Job<'_>, watcher: &dyn Watcher, cancel: &Cancel) -> 
         Engine::OpenCode => headless::work(opencode::TOOL, &job, watcher, cancel),
     }?;
     // A caller that set no limit has no flag for one, as the agent's hint supposes.
-    if let Some(failure) =
-        ending.failure.as_mut().filter(|_| job.options.budget == Budget::default())
+    if job.options.budget == Budget::default()
+        && let Some(failure) = &mut ending.failure
         && let Some(flag) = failure.hint.strip_prefix("Resume the run with a higher --")
     {
         let key = flag.trim_end_matches('.').replace('-', "_");

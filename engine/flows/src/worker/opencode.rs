@@ -38,7 +38,8 @@ const FAILURES: [(&str, Category, &str); 3] = [
     ("content-filter", Category::ModelLogic, "the model refused to answer"),
 ];
 
-pub(super) const TOOL: Tool = Tool { prepare, session, read };
+pub(super) const TOOL: Tool =
+    Tool { prepare, session: |id| Vec::from_iter(id.map(|id| format!("--session={id}"))), read };
 
 fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
     // With a title it spends no model call on finding one.
@@ -78,10 +79,6 @@ fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
     let home = launch.folder("OPENCODE_CONFIG_DIR").unwrap_or_else(|| all.join("opencode"));
     let rest: Vec<_> = policy.refusals().filter(|it| place(it).is_none()).collect();
     policy.rely_on_dispatcher(home.join("plugins/teamai-hooks.js").is_file(), &rest);
-}
-
-fn session(id: Option<&str>) -> Vec<String> {
-    id.map(|id| format!("--session={id}")).into_iter().collect()
 }
 
 fn read(line: &Value, stream: &mut Stream<'_>) {

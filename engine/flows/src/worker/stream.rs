@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use teamai_agent::{Category, Failure, NextCall, Spent, list_price};
 use teamai_base::json::merged;
 
-use super::Session;
 use super::policy::JobPolicy;
 
 /// How the tool says that it ended.
@@ -27,7 +26,7 @@ pub(super) struct Stream<'a> {
     is_resumed: bool,
     lines: u64,
     /// The names of the calls that run, by id.
-    calls: BTreeMap<String, String>,
+    pub(super) calls: BTreeMap<String, String>,
     pub(super) session: Option<String>,
     pub(super) model: Option<String>,
     /// What the reader knows the present answer of the model by.
@@ -43,15 +42,11 @@ pub(super) struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub(super) fn new(
-        policy: &'a JobPolicy<'a>,
-        stop: &'a Cell<bool>,
-        session: Session<'_>,
-    ) -> Self {
+    pub(super) fn new(policy: &'a JobPolicy<'a>, stop: &'a Cell<bool>, is_resumed: bool) -> Self {
         Self {
             policy,
             stop,
-            is_resumed: !matches!(session, Session::New),
+            is_resumed,
             lines: 0,
             calls: BTreeMap::new(),
             session: None,
@@ -124,10 +119,6 @@ impl<'a> Stream<'a> {
             let kind = if went_well { "tool_call_completed" } else { "tool_call_failed" };
             self.emit(kind, json!({"tool_name": tool, "call_id": id}));
         }
-    }
-
-    pub(super) fn has_calls(&self) -> bool {
-        !self.calls.is_empty()
     }
 
     /// The tokens of one request: all that was sent, the cached part of that, and what came back.

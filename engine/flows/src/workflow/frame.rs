@@ -38,7 +38,8 @@ impl<'a> Frame<'a> {
     pub(super) fn drive(&self) -> Result<(State, Value)> {
         let (journal, all) = (&self.run.journal, 0..self.flow.steps.len());
         let keys = Vec::from_iter(all.clone().map(|step| self.key(step)));
-        schedule::drive(journal, &keys, &self.flow.needs, self.run.jobs(), self, self.cancel)?;
+        let jobs = self.run.header.choices.jobs.unwrap_or(super::run::JOBS);
+        schedule::drive(journal, &keys, &self.flow.needs, jobs, self, self.cancel)?;
         let (end, mut open) = (self.end(), all.clone().filter(|it| !self.state(*it).has_ended()));
         match end {
             // Steps that wait for a person have nothing left to wait for.

@@ -40,7 +40,7 @@ enum Entry {
 
 /// A workflow, with all those that it starts.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(into = "Texts", try_from = "Texts")]
+#[serde(into = "Vec<Text>", try_from = "Vec<Text>")]
 pub struct Runnable {
     main: Workflow,
     others: Called,
@@ -50,9 +50,6 @@ pub struct Runnable {
 type Called = BTreeMap<String, Workflow>;
 
 /// A run keeps these, so that it resumes as it started whatever was pulled since.
-#[derive(Serialize, Deserialize)]
-struct Texts(Vec<Text>);
-
 #[derive(Serialize, Deserialize)]
 struct Text {
     name: String,
@@ -131,11 +128,8 @@ impl Library {
         Ok(match self.0.get(name).ok_or_else(|| self.unknown(name))? {
             Entry::Default(text) => read_workflow(&in_team, text.as_bytes(), &|_| None)?,
             Entry::OnDisk(origin, file, root) => {
-                let path = if *origin == WorkflowOrigin::File {
-                    file.display().to_string()
-                } else {
-                    in_team
-                };
+                let is_file = *origin == WorkflowOrigin::File;
+                let path = if is_file { file.display().to_string() } else { in_team };
                 let prompt = |path: &str| {
                     let file = root.join("prompts").join(path);
                     fs::symlink_metadata(&file).ok().filter(fs::Metadata::is_file)?;
@@ -172,18 +166,18 @@ impl Runnable {
     }
 }
 
-impl From<Runnable> for Texts {
+impl From<Runnable> for Vec<Text> {
     fn from(runnable: Runnable) -> Self {
         let all = [runnable.main].into_iter().chain(runnable.others.into_values());
-        Self(all.map(|it| Text { name: it.name, text: it.text, prompts: it.prompts }).collect())
+        all.map(|it| Text { name: it.name, text: it.text, prompts: it.prompts }).collect()
     }
 }
 
-impl TryFrom<Texts> for Runnable {
+impl TryFrom<Vec<Text>> for Runnable {
     type Error = String;
 
-    fn try_from(texts: Texts) -> Result<Self, String> {
-        let mut all = texts.0.into_iter().map(|Text { name, text, prompts }| {
+    fn try_from(texts: Vec<Text>) -> Result<Self, String> {
+        let mut all = texts.into_iter().map(|Text { name, text, prompts }| {
             let prompt = |path: &str| prompts.get(path).map(|text| text.clone().into_bytes());
             let read = read_workflow(&format!("workflows/{name}.yaml"), text.as_bytes(), &prompt);
             read.map(|workflow| (name, workflow)).map_err(|problem| problem.to_string())

@@ -18,7 +18,7 @@ use super::{RunHost, Runnable, WorkflowRecord};
 use crate::schedule::Journal;
 use crate::{Engine, Load, State};
 
-const JOBS: usize = 4;
+pub(super) const JOBS: usize = 4;
 
 /// What the person who starts a run decides about it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -119,10 +119,6 @@ impl WorkflowRun {
         let (state, data) = frame.drive()?;
         self.journal.set(WHOLE, state, self.masked(data))?;
         WorkflowRecord::read(&self.run_store, &self.id)
-    }
-
-    pub(super) fn jobs(&self) -> usize {
-        self.header.choices.jobs.unwrap_or(JOBS)
     }
 
     /// `scratch` is the steps' own, `work` holds their workspaces, and `bin` this program.

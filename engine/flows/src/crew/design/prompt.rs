@@ -90,22 +90,19 @@ fn constraints(recon: &ProjectSurvey<'_>) -> Vec<String> {
              be a shell command that must succeed for it to count as done."
         }
     };
-    let mut lines = vec![mode.to_owned()];
-    lines.extend(recon.is_empty.then(|| "The folder is empty.".to_owned()));
-    if recon.has_commit {
-        let text = "`isolation: worktree` gives a teammate a checkout of its own, which is merged \
-            after each task. Use it only where builds would disturb each other.";
-        lines.push(text.to_owned());
-    }
-    if !recon.tools.is_empty() {
-        let tools = recon.tools.join(", ");
-        lines.push(format!("Only if the task asks for it, a teammate's `tool` may be: {tools}."));
-    }
-    if !recon.servers.is_empty() {
-        let servers = recon.servers.join(", ");
-        lines.push(format!("A teammate's `mcpServers` may narrow these servers: {servers}."));
-    }
-    lines
+    let worktree = "`isolation: worktree` gives a teammate a checkout of its own, which is merged \
+        after each task. Use it only where builds would disturb each other.";
+    let (tools, servers) = (recon.tools.join(", "), recon.servers.join(", "));
+    let tools = format!("Only if the task asks for it, a teammate's `tool` may be: {tools}.");
+    let servers = format!("A teammate's `mcpServers` may narrow these servers: {servers}.");
+    let lines = [
+        Some(mode),
+        recon.is_empty.then_some("The folder is empty."),
+        recon.has_commit.then_some(worktree),
+        (!recon.tools.is_empty()).then_some(&tools),
+        (!recon.servers.is_empty()).then_some(&servers),
+    ];
+    lines.into_iter().flatten().map(str::to_owned).collect()
 }
 
 pub(super) fn again(faults: &[PlanDefect]) -> String {

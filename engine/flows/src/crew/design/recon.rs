@@ -9,7 +9,7 @@ use teamai_agent::{AgentMode, Options, Setup};
 use teamai_core::Git;
 use teamai_schemas::RuleEffect;
 
-use crate::crew::checkout::QUIET;
+use crate::crew::checkout;
 use crate::{Engine, worker};
 
 /// Where a walk outside git stops.
@@ -56,7 +56,7 @@ pub(super) struct ProjectSurvey<'a> {
 impl<'a> ProjectSurvey<'a> {
     pub(super) fn of(setup: &'a Setup, task: &'a str, options: &Options) -> Self {
         let (root, resources) = (setup.root(), setup.resources());
-        let git = |words: &[&str]| Git::in_folder(root).run(&[&QUIET, words].concat()).ok();
+        let git = |words: &[&str]| checkout::run(Git::in_folder(root), words).ok();
         let names = |bytes: Vec<u8>| -> Vec<String> {
             let text = String::from_utf8_lossy(&bytes);
             let names: BTreeSet<&str> = text.split('\0').filter(|it| !it.is_empty()).collect();

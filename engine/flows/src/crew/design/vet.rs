@@ -3,7 +3,7 @@
 
 use teamai_agent::text::{head, joined};
 use teamai_agent::{AgentMode, Options, Setup};
-use teamai_schemas::{CrewPlan, Teammate, listed};
+use teamai_schemas::{CrewPlan, Problem, Teammate, listed};
 
 use super::estimate::tool;
 use super::recon::ProjectSurvey;
@@ -34,11 +34,9 @@ pub(super) fn plan(
         let what = format!("its answer holds no plan, and begins \"{start}\"");
         return Err(vec![fault(what, "give `teammates:` and `tasks:`")]);
     };
-    let CheckedPlan(mut plan) = CheckedPlan::read_in(setup.root(), "plan", text.as_bytes())
-        .map_err(|all| {
-            let faults = all.iter().map(|it| fault(it.to_string(), it.help.trim_end_matches('.')));
-            faults.collect::<Vec<_>>()
-        })?;
+    let defect = |it: &Problem| fault(it.to_string(), it.help.trim_end_matches('.'));
+    let read = CheckedPlan::read_in(setup.root(), "plan", text.as_bytes());
+    let CheckedPlan(mut plan) = read.map_err(|all| Vec::from_iter(all.iter().map(defect)))?;
     let mut faults = size(&plan, roles).into_iter().collect::<Vec<_>>();
     plan.teammates.iter().for_each(|teammate| references(teammate, recon, &mut faults));
     if !faults.is_empty() {
@@ -92,14 +90,11 @@ fn extract(answer: &str) -> Option<String> {
 fn size(plan: &CrewPlan, roles: Option<usize>) -> Option<PlanDefect> {
     let count = plan.teammates.len();
     let has = format!("it has {}", teamai_base::words::counted(count, "teammate"));
-    match roles {
-        Some(roles) if roles != count => Some(fault(
-            format!("{has}, not {roles}"),
-            format!("split the work among exactly {roles}"),
-        )),
-        None if count > MOST_ROLES => Some(fault(has, format!("take at most {MOST_ROLES}"))),
-        _ => None,
-    }
+    let Some(roles) = roles else {
+        return (count > MOST_ROLES).then(|| fault(has, format!("take at most {MOST_ROLES}")));
+    };
+    let fix = format!("split the work among exactly {roles}");
+    (roles != count).then(|| fault(format!("{has}, not {roles}"), fix))
 }
 
 /// What it names must exist here.

@@ -97,10 +97,8 @@ impl StoredCrew {
 }
 
 pub(crate) fn mark_read(journal: &Journal, name: &str, end: u64) -> Result<()> {
-    if end <= place(&journal.record(&key_of(name))) {
-        return Ok(());
-    }
-    journal.note(&key_of(name), "mail", end.into())
+    let key = key_of(name);
+    if end > place(&journal.record(&key)) { journal.note(&key, "mail", end.into()) } else { Ok(()) }
 }
 
 /// The lines such as `@web: the route is /v2` in the answer of a tool that has no `SendMessage`.

@@ -42,10 +42,8 @@ impl CheckoutState {
         if changed.is_empty() {
             return Ok(());
         }
-        Err(Stop::failed(
-            "read_only_dirty",
-            format!("the checkout changed while the step ran: {}", listed(changed)),
-            "It is left as it is. Give the step `workspace: new`, or have it write to $TEAMAI_RUN_DIR.",
-        ))
+        let message = format!("the checkout changed while the step ran: {}", listed(changed));
+        let help = "It is left as it is. Give the step `workspace: new`, or have it write to $TEAMAI_RUN_DIR.";
+        Err(Stop::failed("read_only_dirty", message, help))
     }
 }

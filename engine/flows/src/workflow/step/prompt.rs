@@ -146,10 +146,7 @@ impl Attempt<'_> {
 
 /// What kept an agent from starting, whatever its prompt: no program, no key, or no connection.
 fn obstacle(report: &Result<Ending, teamai_base::Error>) -> Option<String> {
-    let report = match report {
-        Ok(report) => report,
-        Err(error) => return Some(error.to_string()),
-    };
+    let Ok(report) = report else { return report.as_ref().err().map(ToString::to_string) };
     let failure = report.failure.as_ref().filter(|_| report.spent.output_tokens == 0)?;
     matches!(failure.category, Category::Permission | Category::Transient)
         .then(|| failure.message.clone())
