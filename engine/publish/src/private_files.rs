@@ -88,15 +88,14 @@ impl<'a> PrivateFiles<'a> {
 
     fn is_private(&self, name: &str) -> bool {
         let (path, is_folder) = (name.trim_end_matches('/'), name.ends_with('/'));
-        let own = path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]).filter_map(|at| {
-            let list = parse(&std::fs::read(self.folder.join(&path[..at]).join(LIST)).ok()?);
-            let matched = list.matched(&path[at..], is_folder);
+        let ignores = |list: &Gitignore, path: &str| {
+            let matched = list.matched(path, is_folder);
             (!matched.is_none()).then(|| matched.is_ignore())
-        });
-        let outer = self.outer.iter().filter_map(|(list, above)| {
-            let matched = list.matched(format!("{above}{path}"), is_folder);
-            (!matched.is_none()).then(|| matched.is_ignore())
-        });
+        };
+        let list_in = |at: &str| Some(parse(&std::fs::read(self.folder.join(at).join(LIST)).ok()?));
+        let starts = path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
+        let own = starts.filter_map(|at| ignores(&list_in(&path[..at])?, &path[at..]));
+        let outer = self.outer.iter().filter_map(|(it, at)| ignores(it, &format!("{at}{path}")));
         is_litter(path)
             || (!is_folder && holds_only_credentials(path))
             || (is_folder && self.folder.join(path).join("pyvenv.cfg").exists())
@@ -107,12 +106,8 @@ impl<'a> PrivateFiles<'a> {
 /// The sentence that names what stays. `None` if nothing does.
 pub(crate) fn staying(names: &std::collections::BTreeSet<String>) -> Option<String> {
     let verb = if names.len() == 1 { "stays" } else { "stay" };
-    (!names.is_empty()).then(|| {
-        format!(
-            "{} {verb} on this machine: credentials, litter and ignored files are not shared",
-            listed(names)
-        )
-    })
+    let why = "credentials, litter and ignored files are not shared";
+    (!names.is_empty()).then(|| format!("{} {verb} on this machine: {why}", listed(names)))
 }
 
 fn parse(bytes: &[u8]) -> Gitignore {

@@ -270,8 +270,6 @@ fn conflict(record: &Record, path: &str) -> Error {
 }
 
 fn unsent(install: &Install, why: &str) -> Error {
-    Error::failed(
-        format!("cannot push to {}: {why}", install.remote),
-        "Nothing is lost. Check your network and your access, then run the command again.",
-    )
+    let help = "Nothing is lost. Check your network and your access, then run the command again.";
+    Error::failed(format!("cannot push to {}: {why}", install.remote), help)
 }

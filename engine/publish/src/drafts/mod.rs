@@ -105,10 +105,9 @@ impl<'a> Drafts<'a> {
             None => {
                 let (base, mode) = store.file(&head, path)?.unzip();
                 if mode == Some(FileMode::Symlink) {
-                    return Err(Error::refused(
-                        format!("{path} is a symbolic link in the team repo"),
-                        "Edit the file that it points to, in a checkout of the team repo.",
-                    ));
+                    let message = format!("{path} is a symbolic link in the team repo");
+                    let help = "Edit the file that it points to, in a checkout of the team repo.";
+                    return Err(Error::refused(message, help));
                 }
                 let (path, commit) = (path.to_owned(), Some(head));
                 Draft { path, commit, content: base.clone(), base, ..Draft::default() }

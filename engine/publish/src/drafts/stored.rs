@@ -67,27 +67,21 @@ mod text_or_hex {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
     use serde_json::{Value, json};
 
-    pub(super) fn serialize<S: Serializer>(
-        bytes: &Option<Vec<u8>>,
-        to: S,
-    ) -> Result<S::Ok, S::Error> {
+    type Content = Option<Vec<u8>>;
+
+    pub(super) fn serialize<S: Serializer>(bytes: &Content, to: S) -> Result<S::Ok, S::Error> {
         let spell = |bytes| {
             str::from_utf8(bytes).map_or_else(|_| json!({"hex": hex::encode(bytes)}), Value::from)
         };
         bytes.as_deref().map(spell).serialize(to)
     }
 
-    pub(super) fn deserialize<'a, D: Deserializer<'a>>(
-        from: D,
-    ) -> Result<Option<Vec<u8>>, D::Error> {
+    pub(super) fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Content, D::Error> {
         match Value::deserialize(from)? {
             Value::Null => Ok(None),
             Value::String(text) => Ok(Some(text.into_bytes())),
-            other => other["hex"]
-                .as_str()
-                .and_then(|digits| hex::decode(digits).ok())
-                .map(Some)
-                .ok_or(Error::custom("neither text nor hex")),
+            it if let Some(Ok(bytes)) = it["hex"].as_str().map(hex::decode) => Ok(Some(bytes)),
+            _ => Err(Error::custom("neither text nor hex")),
         }
     }
 }

@@ -17,6 +17,9 @@ use super::{Skipped, script};
 use crate::private_files::{self, PrivateFiles};
 use crate::push::is_teamai_name;
 
+/// The places to read, each with the facts of its scope.
+pub(super) type Places<'a> = Vec<(ImportPlace, &'a Facts<'a>)>;
+
 /// A resource, and where its equal copies are.
 pub(super) struct Copies {
     pub(super) item: Item,
@@ -49,11 +52,7 @@ struct Reader<'a> {
     all: &'a mut Gathered,
 }
 
-pub(super) fn all(
-    machine: &Machine,
-    places: &[(ImportPlace, &Facts<'_>)],
-    team: &Path,
-) -> Result<Gathered> {
+pub(super) fn all(machine: &Machine, places: &Places<'_>, team: &Path) -> Result<Gathered> {
     let mut all = Gathered { recorded: recorded(machine)?, ..Gathered::default() };
     let mut seen: Vec<(PathBuf, &ImportPlace)> = Vec::new();
     // A skill may be one tool's copy of a command, so the commands are read first.

@@ -13,11 +13,11 @@ use serde::Serialize;
 use teamai_base::words::suggestion;
 use teamai_base::{Error, Machine, Result, real_path};
 use teamai_core::install::MachineFiles;
-use teamai_providers::import::{ImportPlace, PEERS, peer_places, places};
+use teamai_providers::import::{PEERS, peer_places, places};
 use teamai_providers::{Facts, PROVIDERS, Scope, provider};
 use teamai_schemas::Address;
 
-use self::gather::Gathered;
+use self::gather::{Gathered, Places};
 use self::target::Target;
 
 /// Which tools and scopes an import reads.
@@ -143,10 +143,7 @@ impl Skipped {
 }
 
 /// The places to read, in the order in which they get a name that several want.
-fn chosen<'a>(
-    from: Option<&str>,
-    scopes: &'a [Facts<'a>],
-) -> Result<Vec<(ImportPlace, &'a Facts<'a>)>> {
+fn chosen<'a>(from: Option<&str>, scopes: &'a [Facts<'a>]) -> Result<Places<'a>> {
     let with = |facts| move |place| (place, facts);
     if let Some(peer) = PEERS.into_iter().find(|peer| from == Some(*peer)) {
         let folders = || scopes.iter().map(|facts| peer_places(peer, facts).0);
@@ -188,11 +185,8 @@ fn keep_apart(root: &Path, user: &Facts<'_>, scopes: &[Facts<'_>]) -> Result<()>
         let path = real_path(path);
         root.starts_with(&path) || target::FOLDERS.iter().any(|own| path == root.join(own))
     };
-    match homes.chain(scopes.iter().flat_map(in_scope)).find(overlaps) {
-        Some(path) => Err(Error::refused(
-            format!("importing into {} would change {}", root.display(), path.display()),
-            "Name a folder that no tool reads, with --into DIR.",
-        )),
-        None => Ok(()),
-    }
+    let mut all = homes.chain(scopes.iter().flat_map(in_scope));
+    let Some(path) = all.find(overlaps) else { return Ok(()) };
+    let message = format!("importing into {} would change {}", root.display(), path.display());
+    Err(Error::refused(message, "Name a folder that no tool reads, with --into DIR."))
 }

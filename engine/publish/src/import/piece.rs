@@ -66,10 +66,9 @@ pub(super) fn all(
             *name = free;
         }
         let piece = Piece::of(own);
-        let entries = piece.entries.iter().map(|entry| entry.value.to_string());
-        if piece.files.values().any(|(bytes, _)| secrets.are_in(bytes))
-            || entries.into_iter().any(|text| secrets.are_in(text.as_bytes()))
-        {
+        let has_secret = |entry: &Listed| secrets.are_in(entry.value.to_string().as_bytes());
+        let is_in_file = piece.files.values().any(|(bytes, _)| secrets.are_in(bytes));
+        if is_in_file || piece.entries.iter().any(has_secret) {
             let why = "it holds the credential of one of your MCP servers";
             skipped.push(Skipped::new(&piece.from[0], &piece.address, why));
         } else {

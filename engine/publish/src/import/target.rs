@@ -153,12 +153,9 @@ impl Target {
         let (team, problems) = overlay.validate(gate);
         let needs = teamai_review::check_needs(&team);
         if let Some(fault) = problems.iter().find(|problem| problem.source.path != SETTINGS) {
-            return Err(match fault.check {
-                CheckName::Leaks => {
-                    format!("{} would hold a credential; take it out", fault.source)
-                }
-                _ => format!("{}; {}", fault.message, fault.help),
-            });
+            let leak = || format!("{} would hold a credential; take it out", fault.source);
+            let other = || format!("{}; {}", fault.message, fault.help);
+            return Err(if fault.check == CheckName::Leaks { leak() } else { other() });
         }
         if let Some(fault) = needs.iter().find(|it| it.level == Level::Fail) {
             return Err(format!("{}; {}", fault.message, fault.help));

@@ -9,7 +9,7 @@ use teamai_core::repo::Store;
 use teamai_core::{Git, Install};
 use teamai_schemas::{Kind, Team};
 
-use self::RebaseResult::{Nothing, Offer, Skip, Stop, Stuck};
+use self::Rebased::{Nothing, Offer, Skip, Stop, Stuck};
 use super::placed::{Placement, Placements};
 use super::unit::{self, CONTRIBUTORS, Ids, Tree, Version};
 use super::{Pushable, Pushables, skill};
@@ -22,7 +22,7 @@ const PREFIX: &str = ".teamai/";
 const MOST_COMMITS: &str = "--max-count=5000";
 
 /// What becomes of one resource.
-enum RebaseResult {
+enum Rebased {
     Nothing,
     /// Its files are to be these, at this stem.
     Offer(String, Version),
@@ -34,6 +34,9 @@ enum RebaseResult {
 
 /// Carries each resource from the checkout's base over to the default branch.
 struct Rebase<'a> {
+    /// The checkout's team folder.
+    folder: &'a Path,
+    username: &'a str,
     clone: &'a Path,
     /// The commit at which the checkout left the default branch.
     base: Tree<'a>,
@@ -60,6 +63,8 @@ pub(super) fn onto_default_branch(
     let fork = fork_point(folder, &clone, &head)?;
     let mut working = Tree::at(&mirror, &outgoing.revision.commit, "", "")?;
     let mut rebase = Rebase {
+        folder,
+        username: install.username(),
         clone: &clone,
         base: Tree::at(&upstream, &fork, PREFIX, "")?,
         theirs: Tree::at(&upstream, &head, PREFIX, "")?,
@@ -70,8 +75,8 @@ pub(super) fn onto_default_branch(
     };
     let placements = Placements::read(install, &rebase.offers)?;
 
-    leave_private(&mut outgoing, &mut working, &rebase, folder);
-    for mut item in candidates(&mut outgoing, &working, &rebase.base, folder) {
+    leave_private(&mut outgoing, &mut working, &rebase);
+    for mut item in candidates(&mut outgoing, &working, &rebase) {
         let (kind, root) = (item.resource.kind(), item.stem.clone());
         let mine = version_of(&item, &working)?;
         let is_own = rebase.base.ids(kind, &root).is_empty();
@@ -94,7 +99,7 @@ pub(super) fn onto_default_branch(
                 let placement = Placement { stem: stem.clone(), base, ids };
                 item.root_copy = is_own.then_some((root, placement));
                 item.is_new = rebase.theirs.ids(kind, &stem).is_empty();
-                item.files = rebase.files(kind, &stem, version, install.username())?;
+                item.files = rebase.files(kind, &stem, version)?;
                 item.stem = stem;
                 outgoing.items.push(item);
             }
@@ -111,10 +116,8 @@ pub(super) fn onto_default_branch(
 }
 
 pub(super) fn not_asked_for(carried: &str) -> Error {
-    Error::refused(
-        format!("nothing was pushed: no stop asks for --carried {carried}"),
-        "Run `teamai push` without it, and copy the command that it prints.",
-    )
+    let message = format!("nothing was pushed: no stop asks for --carried {carried}");
+    Error::refused(message, "Run `teamai push` without it, and copy the command that it prints.")
 }
 
 /// The newest commit of the checkout that the default branch has too.
@@ -124,20 +127,14 @@ fn fork_point(folder: &Path, clone: &Path, head: &str) -> Result<String> {
     let theirs: BTreeSet<&str> = theirs.lines().collect();
     let mine = listed(Git::in_folder(folder), &["rev-list", "--topo-order", MOST_COMMITS, "HEAD"]);
     mine.lines().find(|commit| theirs.contains(commit)).map(str::to_owned).ok_or_else(|| {
-        Error::refused(
-            "this checkout has no commit in common with the default branch",
-            "Merge the default branch. In a shallow clone, run `git fetch --unshallow` first.",
-        )
+        let help =
+            "Merge the default branch. In a shallow clone, run `git fetch --unshallow` first.";
+        Error::refused("this checkout has no commit in common with the default branch", help)
     })
 }
 
 /// Takes out of `working` what stays on this machine, unless the default branch has it already.
-fn leave_private(
-    outgoing: &mut Pushables,
-    working: &mut Tree<'_>,
-    rebase: &Rebase<'_>,
-    folder: &Path,
-) {
+fn leave_private(outgoing: &mut Pushables, working: &mut Tree<'_>, rebase: &Rebase<'_>) {
     for resource in &outgoing.revision.team.resources {
         let stem = skill::folder(resource);
         let is_new = |name: &String| {
@@ -148,7 +145,7 @@ fn leave_private(
         if new.is_empty() {
             continue;
         }
-        let own = folder.join(&stem);
+        let own = rebase.folder.join(&stem);
         let private = PrivateFiles::of(&own, &stem, &|_| None);
         for name in &new {
             if let Some(staying) = private.stays(&name[1..]) {
@@ -161,21 +158,16 @@ fn leave_private(
 }
 
 /// What the tools have new or edited, and every resource that the checkout itself has changed.
-fn candidates(
-    outgoing: &mut Pushables,
-    working: &Tree<'_>,
-    base: &Tree<'_>,
-    folder: &Path,
-) -> Vec<Pushable> {
+fn candidates(outgoing: &mut Pushables, working: &Tree<'_>, rebase: &Rebase<'_>) -> Vec<Pushable> {
     let mut items = std::mem::take(&mut outgoing.items);
     for resource in &outgoing.revision.team.resources {
         let (kind, main) = (resource.address.kind(), &resource.source.path);
         let stem = unit::stem(kind, main);
         if matches!(kind, Kind::Skill | Kind::Rule | Kind::Agent)
-            && working.ids(kind, stem) != base.ids(kind, stem)
+            && working.ids(kind, stem) != rebase.base.ids(kind, stem)
             && items.iter().all(|item| item.stem != stem)
         {
-            let from = folder.join(if kind == Kind::Skill { stem } else { main });
+            let from = rebase.folder.join(if kind == Kind::Skill { stem } else { main });
             items.push(Pushable::of(&resource.address, main, vec![from]));
         }
     }
@@ -207,7 +199,7 @@ fn version_of(item: &Pushable, working: &Tree<'_>) -> Result<Version> {
 
 impl Rebase<'_> {
     /// A resource that is the member's own so far.
-    fn first(&self, item: &Pushable, mine: Version) -> RebaseResult {
+    fn first(&self, item: &Pushable, mine: Version) -> Rebased {
         let address = &item.resource;
         if self.theirs.ids(address.kind(), &item.stem) == unit::ids(&mine) {
             return Nothing;
@@ -229,7 +221,7 @@ impl Rebase<'_> {
     }
 
     /// A resource that the checkout got from the default branch.
-    fn direct(&self, kind: Kind, stem: &str, mine: Version) -> Result<RebaseResult> {
+    fn direct(&self, kind: Kind, stem: &str, mine: Version) -> Result<Rebased> {
         let (base, theirs) = (self.base.version(kind, stem)?, self.theirs.version(kind, stem)?);
         let mut merged = Version::new();
         for name in base.keys().chain(mine.keys()).chain(theirs.keys()).collect::<BTreeSet<_>>() {
@@ -244,23 +236,19 @@ impl Rebase<'_> {
                 Err(_) if self.is_own_push(&path, other) => Ok(files[1].cloned()),
                 Err(what) => Err(what),
             };
+            let is_mine = file.as_ref().map(Option::as_ref) == Ok(files[1]);
             match file {
-                file if kind == Kind::Skill
-                    && file.as_ref().map(Option::as_ref) != Ok(files[1]) =>
-                {
+                _ if kind == Kind::Skill && !is_mine => {
                     return Ok(Stop(format!(
                         "it would undo the team's change of {PREFIX}{path}. Merge the default \
                          branch into your checkout, reconcile, and push again"
                     )));
                 }
                 Ok(file) => merged.extend(file.map(|file| (name.clone(), file))),
-                Err(_) if theirs.is_empty() => {
-                    return Ok(Stuck("the team has removed it".to_owned()));
-                }
+                Err(_) if theirs.is_empty() => return Ok(Stuck("the team has removed it".into())),
                 Err(what) => {
-                    return Ok(Stuck(format!(
-                        "the team changed {what} too. Merge the default branch into your checkout"
-                    )));
+                    let help = "Merge the default branch into your checkout";
+                    return Ok(Stuck(format!("the team changed {what} too. {help}")));
                 }
             }
         }
@@ -273,12 +261,7 @@ impl Rebase<'_> {
     }
 
     /// The root copy of a resource that was pushed before.
-    fn placed(
-        &mut self,
-        item: &Pushable,
-        placement: &Placement,
-        mine: Version,
-    ) -> Result<RebaseResult> {
+    fn placed(&mut self, item: &Pushable, placement: &Placement, mine: Version) -> Result<Rebased> {
         let (kind, stem, ids) = (item.resource.kind(), &placement.stem, unit::ids(&mine));
         let history = self.history(kind, stem, placement.base.as_deref())?;
         let theirs = self.theirs.ids(kind, stem);
@@ -354,18 +337,12 @@ impl Rebase<'_> {
     }
 
     /// The changes that turn the team's files at `stem` into `version`.
-    fn files(
-        &self,
-        kind: Kind,
-        stem: &str,
-        mut version: Version,
-        username: &str,
-    ) -> Result<super::Files> {
+    fn files(&self, kind: Kind, stem: &str, mut version: Version) -> Result<super::Files> {
         let (theirs, mine) = (self.theirs.ids(kind, stem), unit::ids(&version));
         version.retain(|name, _| theirs.get(name) != mine.get(name));
         if kind == Kind::Skill {
             let known = self.theirs.bytes(&format!("{stem}{CONTRIBUTORS}"))?.unwrap_or_default();
-            let joined = skill::with_contributor(&known, username);
+            let joined = skill::with_contributor(&known, self.username);
             version.extend(joined.map(|list| (CONTRIBUTORS.to_owned(), (list, false))));
         }
         let gone = theirs.into_keys().filter(|name| !mine.contains_key(name));

@@ -262,6 +262,7 @@ fn add_edit(scan: &Scan<'_>, source: &Resource, copies: &[EditedCopy], found: &m
     if let Some(holder) = files().find_map(holder) {
         return found.skip(address, format!("it comes from {holder}; change it in that repo"));
     }
+    let fits = |one| patched(scan, source, one).is_ok();
     match patched(scan, source, copies) {
         Ok(Patch { files: changed, lost, .. }) => {
             // A copy with an edit that stays behind is still the member's.
@@ -274,9 +275,7 @@ fn add_edit(scan: &Scan<'_>, source: &Resource, copies: &[EditedCopy], found: &m
             }
         }
         Err(Refusal::Other(why)) => _ = found.refuse(address, why),
-        Err(Refusal::Conflict)
-            if copies.chunks(1).all(|one| patched(scan, source, one).is_ok()) =>
-        {
+        Err(Refusal::Conflict) if copies.chunks(1).all(fits) => {
             let rivals = copies.iter().map(|copy| (copy.path.clone(), copy.tools[0].clone()));
             let why = "your copies have different edits of the same part";
             found.refuse(address, why).rivals = rivals.collect();

@@ -53,10 +53,8 @@ pub(super) fn rule(path: &str, file: &EditedFile, patch: &mut Patch<'_>) -> Resu
     let team = String::from_utf8(team).map_err(|_| format!("{path} is not UTF-8 text"))?;
     let (team_head, team_body) = split_frontmatter(&team);
     // A block always ends in a newline, whether or not the team's file does.
-    let [old, body, ended] = [old, body, team_body].map(|text| match text.ends_with('\n') {
-        true => text.to_owned(),
-        false => format!("{text}\n"),
-    });
+    let end = |text: &str| format!("{}\n", text.strip_suffix('\n').unwrap_or(text));
+    let [old, body, ended] = [old, body, team_body].map(end);
     let new = merged(old.as_bytes(), body.as_bytes(), ended.as_bytes())?;
     if new != ended.as_bytes() {
         patch.set(path, Some(([team_head.as_bytes(), &new].concat(), executable)))?;
