@@ -8,7 +8,7 @@ use teamai_base::Cause;
 use url::Url;
 
 use crate::repo::web_address;
-use crate::{Error, ForgeKind, Repo};
+use crate::{Error, ForgeKind, Repo, Result};
 
 /// The environment, by name.
 pub type Variables = BTreeMap<String, String>;
@@ -29,7 +29,7 @@ pub struct PullRequest {
 
 impl PullRequest {
     /// `None` in a job that runs for something else, such as a push. `provider` is teamai.yaml's.
-    pub fn from_ci(variables: &Variables, provider: Option<&str>) -> Result<Option<Self>, Error> {
+    pub fn from_ci(variables: &Variables, provider: Option<&str>) -> Result<Option<Self>> {
         let job = CiVariables(variables);
         if let Some(page) = job.get(PR_URL) {
             job.page(&web_address(PR_URL, page)?, provider).map(Some)
@@ -64,7 +64,7 @@ impl<'a> CiVariables<'a> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
-    fn need(self, name: &str) -> Result<&'a str, Error> {
+    fn need(self, name: &str) -> Result<&'a str> {
         self.get(name).ok_or_else(|| Error::failed(format!("{name} is not set"), UNUSABLE))
     }
 
@@ -78,18 +78,18 @@ impl<'a> CiVariables<'a> {
     }
 
     /// The API's address, if the job names one of its own.
-    pub(crate) fn given_api(self) -> Result<Option<Url>, Error> {
+    pub(crate) fn given_api(self) -> Result<Option<Url>> {
         self.get(API_URL).map(|api| web_address(API_URL, api)).transpose()
     }
 
     /// The repo whose path and API these two variables give.
-    fn repo(self, kind: ForgeKind, path: &str, api: &str) -> Result<Repo, Error> {
+    fn repo(self, kind: ForgeKind, path: &str, api: &str) -> Result<Repo> {
         let path = self.need(path)?.to_owned();
         let api = self.given_api()?.map_or_else(|| web_address(api, self.need(api)?), Ok)?;
         Ok(Repo { kind, api, path })
     }
 
-    fn gitlab(self) -> Result<Option<PullRequest>, Error> {
+    fn gitlab(self) -> Result<Option<PullRequest>> {
         let Some(number) = self.get("CI_MERGE_REQUEST_IID") else { return Ok(None) };
         let message = "CI_MERGE_REQUEST_IID is not a number";
         let number =
@@ -100,7 +100,7 @@ impl<'a> CiVariables<'a> {
         Ok(Some(PullRequest { repo, number }))
     }
 
-    fn actions(self, kind: ForgeKind) -> Result<Option<PullRequest>, Error> {
+    fn actions(self, kind: ForgeKind) -> Result<Option<PullRequest>> {
         let in_ref = self.get("GITHUB_REF").and_then(|name| name.strip_prefix("refs/pull/"));
         let number = match in_ref.and_then(|rest| rest.split('/').next()?.parse().ok()) {
             // Under pull_request_target the ref is a branch, and only the event has the number.
@@ -113,7 +113,7 @@ impl<'a> CiVariables<'a> {
     }
 
     /// The event that started a job of Actions. Null in any other.
-    pub(crate) fn event(self) -> Result<Value, Error> {
+    pub(crate) fn event(self) -> Result<Value> {
         let Some(file) = self.get("GITHUB_EVENT_PATH") else { return Ok(Value::Null) };
         let read = || -> Result<_, Cause> { Ok(serde_json::from_slice(&std::fs::read(file)?)?) };
         let what = format!("cannot read GITHUB_EVENT_PATH {file}");
@@ -121,7 +121,7 @@ impl<'a> CiVariables<'a> {
     }
 
     /// From the address of a pull request's page.
-    fn page(self, page: &Url, provider: Option<&str>) -> Result<PullRequest, Error> {
+    fn page(self, page: &Url, provider: Option<&str>) -> Result<PullRequest> {
         let help =
             "It ends in /pull/N on GitHub, /-/merge_requests/N on GitLab and /pulls/N on Gitea.";
         let not_a_page =

@@ -40,6 +40,9 @@ pub enum Error {
     Failed(#[from] teamai_base::Error),
 }
 
+/// What fails with an [`Error`], unless another is named.
+type Result<T, E = Error> = std::result::Result<T, E>;
+
 impl Error {
     fn failed(message: impl Into<String>, help: impl Into<String>) -> Self {
         teamai_base::Error::failed(message, help).into()

@@ -9,7 +9,7 @@ use url::Url;
 use crate::ci::CiVariables;
 use crate::repo::below;
 use crate::token::{OF_GITHUB, names, site_of};
-use crate::{Error, ForgeKind, Repo, Variables};
+use crate::{ForgeKind, Repo, Result, Variables};
 
 /// A keychain may ask the member to unlock it.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -24,11 +24,7 @@ pub struct Hosted {
 
 impl Hosted {
     /// `None` for a local repo, and on a host that neither its name nor `provider` explains.
-    pub fn at(
-        remote: &str,
-        provider: Option<&str>,
-        variables: &Variables,
-    ) -> Result<Option<Self>, Error> {
+    pub fn at(remote: &str, provider: Option<&str>, variables: &Variables) -> Result<Option<Self>> {
         let found = ForgeKind::of(remote, provider).zip(split(remote));
         let Some((kind, (site, path))) = found else { return Ok(None) };
         let parts: Vec<&str> = path.trim_matches('/').trim_end_matches(".git").split('/').collect();
@@ -54,7 +50,7 @@ impl Hosted {
 
     /// From the variables, else from git's credential helper, else from `gh`. Each is asked about
     /// the host that the token goes to, which need not be the remote's.
-    pub fn token(&self, variables: &Variables) -> Result<String, Error> {
+    pub fn token(&self, variables: &Variables) -> Result<String> {
         let (scheme, host) = match names(self.site.as_str(), &self.repo.api) {
             true => (self.site.scheme(), self.site.authority()),
             false => (self.repo.api.scheme(), site_of(&self.repo.api)),

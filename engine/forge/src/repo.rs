@@ -4,7 +4,7 @@ use std::fmt;
 
 use url::Url;
 
-use crate::Error;
+use crate::{Error, Result};
 
 /// The kinds of forge that teamai can call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +107,7 @@ pub(crate) fn below<'a>(base: &Url, parts: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// The value of the variable `name`, which is never repeated because it may hold a token.
-pub(crate) fn web_address(name: &str, text: &str) -> Result<Url, Error> {
+pub(crate) fn web_address(name: &str, text: &str) -> Result<Url> {
     let no_url = || Error::failed(format!("{name} is not a URL"), "Start it with https://.");
     let url = Url::parse(text).map_err(|error| no_url().because(error))?;
     let mut url =

@@ -3,14 +3,14 @@
 use url::Url;
 
 use crate::ci::{API_URL, CiVariables, PR_URL};
-use crate::{Error, ForgeKind, Repo, Variables};
+use crate::{Error, ForgeKind, Repo, Result, Variables};
 
 /// The variables from which `gh` takes a token without asking whose it is.
 pub(crate) const OF_GITHUB: [&str; 4] =
     ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 
 /// The token for the host of this repo's API. Fails with why there is none.
-pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error> {
+pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str> {
     let job = CiVariables(variables);
     let (get, on) = (|name: &str| job.get(name), |name| job.on(name));
     let is_at = |address: &str| names(address, &repo.api);

@@ -5,7 +5,7 @@ use teamai_secrets::Cleared;
 use ureq::http::Method;
 
 use crate::repo::below;
-use crate::{Error, Forge, ForgeKind};
+use crate::{Error, Forge, ForgeKind, Result};
 
 /// Starts the comment, and no forge shows it.
 const MARKER: &str = "<!-- teamai:plan:v1 -->";
@@ -22,7 +22,7 @@ pub enum Posted {
 impl Forge<'_> {
     /// Makes our comment on pull request `number` say `markdown`. Ours is the oldest that starts
     /// with the marker and that the token's own account wrote.
-    pub fn comment(&self, number: u64, markdown: &Cleared<String>) -> Result<Posted, Error> {
+    pub fn comment(&self, number: u64, markdown: &Cleared<String>) -> Result<Posted> {
         let (repo, number) = (self.repo, number.to_string());
         let text = format!("{MARKER}\n\n{}", **markdown);
         let body = json!({"body": text});
@@ -53,7 +53,7 @@ impl Forge<'_> {
     }
 
     /// The name under which the token writes.
-    pub(crate) fn login(&self) -> Result<String, Error> {
+    pub(crate) fn login(&self) -> Result<String> {
         let url = below(&self.repo.api, ["user"]);
         let user = match self.call(Method::GET, &url, None) {
             Err(Error::Denied(why)) if self.repo.kind == ForgeKind::GitHub => {
@@ -66,7 +66,7 @@ impl Forge<'_> {
     }
 
     /// The token of a GitHub App, which a workflow's is too, learns its name only from GraphQL.
-    fn app_login(&self) -> Result<Option<String>, Error> {
+    fn app_login(&self) -> Result<Option<String>> {
         let mut url = self.repo.api.clone();
         let root = self.repo.api.path().trim_end_matches('/').trim_end_matches("/v3");
         url.set_path(&format!("{root}/graphql"));

@@ -12,7 +12,7 @@ use ureq::http::{HeaderMap, Method};
 use ureq::tls::{RootCerts, TlsConfig};
 use url::{Host, Url};
 
-use crate::{Error, ForgeKind, Repo};
+use crate::{Error, ForgeKind, Repo, Result};
 
 pub use self::comment::Posted;
 pub use self::request::PullRequestState;
@@ -48,7 +48,7 @@ pub(crate) struct Response {
 
 impl<'a> Forge<'a> {
     /// Calls nothing yet. `on_wait` is told why, and for how long, before each wait.
-    pub fn new(repo: &'a Repo, token: &'a str, on_wait: &'a dyn Fn(&str)) -> Result<Self, Error> {
+    pub fn new(repo: &'a Repo, token: &'a str, on_wait: &'a dyn Fn(&str)) -> Result<Self> {
         let loopback = match repo.api.host() {
             Some(Host::Domain(name)) => name == "localhost",
             Some(Host::Ipv4(address)) => address.is_loopback(),
@@ -56,10 +56,9 @@ impl<'a> Forge<'a> {
             None => false,
         };
         if repo.api.scheme() != "https" && !loopback {
-            return Err(Error::failed(
-                format!("{} uses plain http, which would expose the token", repo.api),
-                "Set TEAMAI_FORGE_API_URL to the API's https address.",
-            ));
+            let message = format!("{} uses plain http, which would expose the token", repo.api);
+            let help = "Set TEAMAI_FORGE_API_URL to the API's https address.";
+            return Err(Error::failed(message, help));
         }
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) || token.is_empty() {
             let message = "the token holds a space or another character that no token has";
@@ -85,7 +84,7 @@ impl<'a> Forge<'a> {
 
     /// Runs `work` again while the forge is unavailable. A write that seemed to fail may have
     /// happened, so `work` must look before it writes.
-    pub(crate) fn retrying<T>(&self, work: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    pub(crate) fn retrying<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
         for attempt in 1..ATTEMPTS {
             match work() {
                 Err(Error::Unavailable(why)) if self.wait(attempt.into(), &why.to_string()) => {}
@@ -96,7 +95,7 @@ impl<'a> Forge<'a> {
     }
 
     /// Every item of a list.
-    pub(crate) fn list(&self, url: &Url) -> Result<Vec<Value>, Error> {
+    pub(crate) fn list(&self, url: &Url) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         for page in 1..=PAGES {
             // Pages go by number. The address in `Link` may name another host, as it does
@@ -117,12 +116,7 @@ impl<'a> Forge<'a> {
     }
 
     /// One successful call. It waits out rate limits, since a call that met one did nothing.
-    pub(crate) fn call(
-        &self,
-        method: Method,
-        url: &Url,
-        body: Option<&Value>,
-    ) -> Result<Response, Error> {
+    pub(crate) fn call(&self, method: Method, url: &Url, body: Option<&Value>) -> Result<Response> {
         let kind = self.repo.kind;
         let mut attempt = 1;
         let answer = loop {
@@ -150,7 +144,7 @@ impl<'a> Forge<'a> {
     }
 
     /// A renamed repo redirects. The token goes along only to the same scheme, host and port.
-    fn follow(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Response, Error> {
+    fn follow(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Response> {
         let help = "Set TEAMAI_FORGE_API_URL to the address at which the API answers.";
         let mut at = url.clone();
         for _ in 0..=REDIRECTS {
@@ -223,10 +217,8 @@ impl<'a> Forge<'a> {
     }
 
     pub(crate) fn unexpected(&self, url: &Url) -> Error {
-        Error::failed(
-            format!("{url} does not answer as {}'s API does", self.repo.kind),
-            "Check `provider` in teamai.yaml, or set TEAMAI_FORGE_API_URL.",
-        )
+        let message = format!("{url} does not answer as {}'s API does", self.repo.kind);
+        Error::failed(message, "Check `provider` in teamai.yaml, or set TEAMAI_FORGE_API_URL.")
     }
 
     /// Someone else's words, to end a message with. Some servers repeat a token that they refuse.

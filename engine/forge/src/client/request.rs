@@ -6,7 +6,7 @@ use ureq::http::Method;
 use url::Url;
 
 use crate::repo::below;
-use crate::{Error, Forge, ForgeKind};
+use crate::{Error, Forge, ForgeKind, Result};
 
 /// What people write before and after these stays. No forge shows them.
 const START: &str = "<!-- teamai:offer:v1 -->";
@@ -24,7 +24,7 @@ pub struct PullRequestState {
 }
 
 impl Forge<'_> {
-    pub fn request(&self, number: u64) -> Result<PullRequestState, Error> {
+    pub fn request(&self, number: u64) -> Result<PullRequestState> {
         let url = self.request_url(number);
         self.retrying(|| self.read(&url, &self.call(Method::GET, &url, None)?.body))
     }
@@ -37,7 +37,7 @@ impl Forge<'_> {
         base: &str,
         title: &Cleared<String>,
         markdown: &Cleared<String>,
-    ) -> Result<(PullRequestState, bool), Error> {
+    ) -> Result<(PullRequestState, bool)> {
         let title = title.as_str();
         let (requests, gitlab) = (self.requests(), self.repo.kind == ForgeKind::GitLab);
         let ours = format!("{START}\n\n{}\n\n{END}", markdown.trim_end());
@@ -100,7 +100,7 @@ impl Forge<'_> {
         below(&self.requests(), [number.to_string().as_str()])
     }
 
-    fn open_on(&self, branch: &str) -> Result<Option<PullRequestState>, Error> {
+    fn open_on(&self, branch: &str) -> Result<Option<PullRequestState>> {
         let mut url = self.requests();
         let owner = self.repo.path.split('/').next().unwrap_or_default();
         let head = format!("{owner}:{branch}");
@@ -123,7 +123,7 @@ impl Forge<'_> {
         found.map(|request| self.read(&url, &request)).transpose()
     }
 
-    fn read(&self, from: &Url, request: &Value) -> Result<PullRequestState, Error> {
+    fn read(&self, from: &Url, request: &Value) -> Result<PullRequestState> {
         let [number, url, body] = match self.repo.kind {
             ForgeKind::GitLab => ["iid", "web_url", "description"],
             _ => ["number", "html_url", "body"],
