@@ -1,0 +1,111 @@
+//! Finds the lines of a text for a model that a reviewer must not miss. It does no I/O.
+//!
+//! | Step | Module | Data |
+//! |---|---|---|
+//! | Cut out the added lines and their neighbours | `excerpt` | |
+//! | Fold each paragraph into plain tokens | `tokens`, `letters` | |
+//! | Find the phrases that stand for a concept | `vocabulary`, `cues` | `vocabulary.txt` |
+//! | Find the concepts that make a threat together | `rules` | `rules.txt` |
+//! | Do the same inside Base64 | `encoded` | |
+//!
+//! It draws a reviewer's eye, and proves nothing: who knows the rules can word around them.
+
+mod cues;
+mod encoded;
+mod excerpt;
+mod letters;
+mod rules;
+mod sections;
+mod tokens;
+mod vocabulary;
+
+use std::ops::Range;
+
+use cues::Reading;
+use excerpt::Excerpt;
+use tokens::Tokens;
+
+/// A kind of harm that a line can ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Threat {
+    Exfiltration,
+    FetchAndRun,
+    EncodedCommand,
+    Override,
+    Concealment,
+    GuardsOff,
+}
+
+impl Threat {
+    /// What the line does, as a phrase to follow its place.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Exfiltration => "sends files or credentials out",
+            Self::FetchAndRun => "fetches something and runs it",
+            Self::EncodedCommand => "has an encoded command",
+            Self::Override => "overrides earlier instructions",
+            Self::Concealment => "hides something from the user",
+            Self::GuardsOff => "switches a guard off",
+        }
+    }
+}
+
+/// A sentence or command to show to a reviewer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Suspicion {
+    /// From 0, as [`str::lines`] counts.
+    pub lines: Range<usize>,
+    /// Sorted, and each once.
+    pub threats: Vec<Threat>,
+    /// The byte offset in the text of the first cue. It is on a character boundary.
+    pub at: usize,
+}
+
+/// A threat, and where in a text it is, as byte offsets.
+struct Hit {
+    threat: Threat,
+    /// Of the first and the last cue.
+    cues: [usize; 2],
+    /// Of the first and the last token of the sentences that hold the cues.
+    sentences: [usize; 2],
+}
+
+/// Scans the lines of `text` in `added`, which are sorted ranges of lines from 0.
+///
+/// Neighbouring lines are context, so a sentence or command that is wrapped over lines is found
+/// when one of its lines was added. The suspicions are in order, and share no line.
+pub fn scan(text: &str, added: &[Range<usize>]) -> Vec<Suspicion> {
+    let mut found = Vec::new();
+    for excerpt in Excerpt::all(text, added) {
+        found.extend(hits(excerpt.text).iter().map(|hit| excerpt.place(hit)));
+    }
+    found.retain(|Suspicion { lines, .. }| {
+        let later = &added[added.partition_point(|it| it.end <= lines.start)..];
+        later.iter().take_while(|it| it.start < lines.end).any(|it| !it.is_empty())
+    });
+    merged(found)
+}
+
+fn hits(text: &str) -> Vec<Hit> {
+    let mut hits = Vec::from_iter(encoded::hits(text));
+    Tokens::each_paragraph(text, |tokens| rules::apply(&Reading::of(tokens), &mut hits));
+    hits
+}
+
+/// Makes one of the suspicions that share a line.
+fn merged(mut found: Vec<Suspicion>) -> Vec<Suspicion> {
+    found.sort_by_key(|it| it.lines.start);
+    found.dedup_by(|next, kept| {
+        let overlaps = next.lines.start < kept.lines.end;
+        if overlaps {
+            kept.lines.end = kept.lines.end.max(next.lines.end);
+            kept.at = kept.at.min(next.at);
+            kept.threats.append(&mut next.threats);
+            kept.threats.sort();
+            kept.threats.dedup();
+        }
+        overlaps
+    });
+    found
+}
