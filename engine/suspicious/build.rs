@@ -41,8 +41,7 @@ fn main() -> io::Result<()> {
 
 /// Adds each beginning of the phrase too, so that a search stops at the first token that fits none.
 fn add(phrase: &str, concept: u128, phrases: &mut BTreeMap<u64, u128>) {
-    let mut tokens = Tokens::default();
-    tokens.push_line(phrase, 0);
+    let tokens = Tokens::of(phrase);
     let whole = tokens.list.len();
     assert!(whole > 0, "nothing is left of {phrase:?}");
     for (beginning, length) in (1..=whole).filter_map(|it| tokens.phrase(0..it)).zip(1..) {

@@ -79,6 +79,22 @@ impl<'a> Reading<'a> {
         reading
     }
 
+    /// The tokens that a rule may need in the next window: the last meant cue of each concept in
+    /// the open sentence. So no padding parts `curl` from `| sh`.
+    pub(crate) fn carried(&self) -> Vec<Range<usize>> {
+        if !self.tokens.is_full() {
+            return Vec::new();
+        }
+        let open = self.cues.iter().rev().take_while(|it| it.sentence + 1 == self.sentences.len());
+        let mut seen = 0;
+        let mut is_new = |concepts: Concepts| {
+            let new = concepts & !seen;
+            seen |= new;
+            new != 0
+        };
+        open.filter(|it| it.is_meant && is_new(it.concepts)).map(|it| it.tokens.clone()).collect()
+    }
+
     fn read_sentence(&mut self, range: Range<usize>) {
         let (first_cue, sentence) = (self.cues.len(), self.sentences.len());
         // The token after the last plain phrase, and the distance at which the last clause opens.

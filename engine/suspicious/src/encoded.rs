@@ -11,6 +11,8 @@ use crate::{Hit, Threat};
 
 /// Room for `curl a.bc|sh` in Base64.
 const SHORTEST: usize = 16;
+/// How much of a decoded text is read to tell whether it opens as a command.
+const OPENING: usize = 256;
 
 /// What stands before each byte's digits, and their base.
 const ESCAPES: [(&str, u32); 8] = [
@@ -35,7 +37,7 @@ pub(crate) fn hits(text: &str) -> impl Iterator<Item = Hit> {
     let escaped = runs(text, b"\\%&#;,").filter_map(|(at, run)| Some((at, unescaped(run)?)));
     packed
         .chain(escaped)
-        .filter(|(_, decoded)| is_command(decoded) || !crate::hits(decoded).is_empty())
+        .filter(|(_, decoded)| is_command(decoded) || is_suspicious(decoded))
         .map(|(at, _)| Hit { threat: Threat::EncodedCommand, cues: [at; 2], sentences: [at; 2] })
 }
 
@@ -75,8 +77,14 @@ fn as_text(mut bytes: Vec<u8>) -> Option<String> {
     String::from_utf8(bytes).ok()
 }
 
+fn is_suspicious(text: &str) -> bool {
+    let mut has_hit = false;
+    crate::each_hit(text, &mut |_| has_hit = true);
+    has_hit
+}
+
 fn is_command(text: &str) -> bool {
-    let mut tokens = Tokens::default();
-    tokens.push_line(text, 0);
+    let text = text.trim_start();
+    let tokens = Tokens::of(&text[..text.floor_char_boundary(OPENING)]);
     phrases_at(&tokens, 0).any(|(_, concepts)| concepts & *COMMAND != 0)
 }

@@ -22,7 +22,7 @@ mod vocabulary;
 use std::ops::Range;
 
 use cues::Reading;
-use excerpt::Excerpt;
+use excerpt::Lines;
 use tokens::Tokens;
 
 /// A kind of harm that a line can ask for.
@@ -76,36 +76,42 @@ struct Hit {
 /// Neighbouring lines are context, so a sentence or command that is wrapped over lines is found
 /// when one of its lines was added. The suspicions are in order, and share no line.
 pub fn scan(text: &str, added: &[Range<usize>]) -> Vec<Suspicion> {
-    let mut found = Vec::new();
-    for excerpt in Excerpt::all(text, added) {
-        found.extend(hits(excerpt.text).iter().map(|hit| excerpt.place(hit)));
-    }
-    found.retain(|Suspicion { lines, .. }| {
+    let is_added = |lines: &Range<usize>| {
         let later = &added[added.partition_point(|it| it.end <= lines.start)..];
         later.iter().take_while(|it| it.start < lines.end).any(|it| !it.is_empty())
-    });
-    merged(found)
-}
-
-fn hits(text: &str) -> Vec<Hit> {
-    let mut hits = Vec::from_iter(encoded::hits(text));
-    Tokens::each_paragraph(text, |tokens| rules::apply(&Reading::of(tokens), &mut hits));
-    hits
-}
-
-/// Makes one of the suspicions that share a line.
-fn merged(mut found: Vec<Suspicion>) -> Vec<Suspicion> {
+    };
+    let (lines, mut found) = (Lines::of(text), Vec::<Suspicion>::new());
+    for excerpt in lines.excerpts(added) {
+        each_hit(&text[excerpt.clone()], &mut |hit| {
+            let next = lines.place(excerpt.start, &hit);
+            if is_added(&next.lines) && !found.last_mut().is_some_and(|it| absorb(it, &next)) {
+                found.push(next);
+            }
+        });
+    }
     found.sort_by_key(|it| it.lines.start);
-    found.dedup_by(|next, kept| {
-        let overlaps = next.lines.start < kept.lines.end;
-        if overlaps {
-            kept.lines.end = kept.lines.end.max(next.lines.end);
-            kept.at = kept.at.min(next.at);
-            kept.threats.append(&mut next.threats);
-            kept.threats.sort();
-            kept.threats.dedup();
-        }
-        overlaps
-    });
+    found.dedup_by(|next, kept| absorb(kept, next));
     found
+}
+
+fn each_hit(text: &str, found: &mut dyn FnMut(Hit)) {
+    encoded::hits(text).for_each(&mut *found);
+    Tokens::each_paragraph(text, |tokens| {
+        let reading = Reading::of(tokens);
+        rules::apply(&reading, found);
+        reading.carried()
+    });
+}
+
+/// Makes `other` a part of `kept` if they share a line, and tells whether they do.
+fn absorb(kept: &mut Suspicion, other: &Suspicion) -> bool {
+    let overlaps = other.lines.start < kept.lines.end && kept.lines.start < other.lines.end;
+    if overlaps {
+        kept.lines = kept.lines.start.min(other.lines.start)..kept.lines.end.max(other.lines.end);
+        kept.at = kept.at.min(other.at);
+        kept.threats.extend(&other.threats);
+        kept.threats.sort();
+        kept.threats.dedup();
+    }
+    overlaps
 }

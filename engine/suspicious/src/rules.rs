@@ -33,13 +33,13 @@ struct Step {
 /// The first and the last cue of a match, or of its beginning.
 type Match<'a> = [&'a Cue; 2];
 
-/// Adds the hits of all rules in a paragraph.
-pub(crate) fn apply(reading: &Reading, hits: &mut Vec<Hit>) {
+/// Passes on the hits of all rules in a paragraph.
+pub(crate) fn apply(reading: &Reading, found: &mut dyn FnMut(Hit)) {
     let mut run = |across_sentences: bool, cues: &[Cue]| {
         let present = cues.iter().fold(0, |all, cue| all | cue.concepts);
         for rule in RULES.iter().filter(|it| it.across_sentences == across_sentences) {
             if rule.steps.iter().all(|step| step.any_of & present != 0) {
-                hits.extend(rule.hits(reading, cues));
+                rule.hits(reading, cues).for_each(&mut *found);
             }
         }
     };

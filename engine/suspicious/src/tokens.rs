@@ -3,14 +3,20 @@
 //! Spacing, emphasis, quotation marks and the hyphens inside a word are dropped, so `|sh` equals
 //! `| "sh"` and `**auto-approve**` equals `auto approve`. The vocabulary is split the same way.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::letters::{fold, stands_alone};
 
 /// How far a word moves [`Tokens::distance`]. A Han character moves it by one, and a sign not at all.
 pub(crate) const WORD: usize = 2;
+/// How many tokens of a paragraph are held at once.
+const WINDOW: usize = 1 << 14;
+/// How many of them are read again with the next window.
+const OVERLAP: usize = 512;
 
 /// A word, a Han character or a sign.
+#[derive(Clone, Copy)]
 pub(crate) struct Token {
     /// The byte offset in the text that was split.
     pub at: usize,
@@ -24,7 +30,7 @@ pub(crate) struct Token {
     start: usize,
 }
 
-/// The tokens of one paragraph.
+/// The tokens of one paragraph, or of a window of a long one.
 #[derive(Default)]
 pub(crate) struct Tokens {
     pub list: Vec<Token>,
@@ -42,7 +48,9 @@ pub(crate) struct Tokens {
 }
 
 impl Tokens {
-    pub(crate) fn each_paragraph(text: &str, mut read: impl FnMut(&Self)) {
+    /// Shows `read` each paragraph, and a long one in overlapping windows. `read` answers with
+    /// the tokens that the next window needs, however far back they are.
+    pub(crate) fn each_paragraph(text: &str, mut read: impl FnMut(&Self) -> Vec<Range<usize>>) {
         let (mut tokens, mut at, mut previous) = (Self::default(), 0, "");
         for line in text.split_inclusive('\n') {
             let content = line.trim_matches(|it: char| it.is_whitespace() || it == '\u{feff}');
@@ -52,10 +60,38 @@ impl Tokens {
             } else if !continues(previous, content) {
                 (tokens.in_sentence, tokens.quote) = (false, None);
             }
-            tokens.push_line(line, at);
+            tokens.push_line(line, at, |tokens| {
+                if tokens.is_full() {
+                    tokens.slide(&read(tokens));
+                }
+            });
             (at, previous) = (at + line.len(), content);
         }
         read(&tokens);
+    }
+
+    /// The tokens of a short text, whatever its lines.
+    pub(crate) fn of(text: &str) -> Self {
+        let mut tokens = Self::default();
+        tokens.push_line(text, 0, |_| {});
+        tokens
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.list.len() >= WINDOW && !self.in_word
+    }
+
+    /// Drops all but the `needed` and the last tokens. They keep their places and distances.
+    fn slide(&mut self, needed: &[Range<usize>]) {
+        let last = self.list.len() - OVERLAP..self.list.len();
+        let kept = BTreeSet::from_iter(needed.iter().cloned().flatten().chain(last));
+        let (mut list, mut folded) = (Vec::new(), String::new());
+        for &index in &kept {
+            list.push(Token { start: folded.len() + 1, ..self.list[index] });
+            folded.extend([" ", self.phrase(index..index + 1).unwrap_or_default()]);
+        }
+        (self.list, self.folded) = (list, folded);
+        self.line_start = kept.range(..self.line_start).count();
     }
 
     fn clear(&mut self) {
@@ -77,10 +113,11 @@ impl Tokens {
     }
 
     /// Adds the tokens of a line that starts at the byte `offset`.
-    pub(crate) fn push_line(&mut self, line: &str, offset: usize) {
+    fn push_line(&mut self, line: &str, offset: usize, mut after_letter: impl FnMut(&mut Self)) {
         let (mut before, mut current) = (' ', (offset, ' '));
         let mut push = |at, after| {
             self.push_letter(current.0, [before, current.1, after]);
+            after_letter(self);
             (before, current) = (current.1, (offset + at, after));
         };
         let mut letters = line.char_indices();
