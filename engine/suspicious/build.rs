@@ -1,4 +1,4 @@
-//! Turns `vocabulary.txt` into sorted tables, so that a scan has nothing to build at its start.
+//! Turns the vocabularies and weights into tables, so that a scan has nothing to build at its start.
 
 #![allow(dead_code, reason = "the scan reads more of a token than this does")]
 
@@ -6,19 +6,42 @@
 mod letters;
 #[path = "src/sections.rs"]
 mod sections;
+#[path = "src/table.rs"]
+mod table;
 #[path = "src/tokens.rs"]
 mod tokens;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::PathBuf;
 use std::{env, fs, io};
 
-use tokens::{Tokens, hash};
+use table::hash;
+use tokens::Tokens;
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
+    fs::write(folder.join("concepts.rs"), vocabulary(include_str!("src/vocabulary.txt")))?;
+    fs::write(folder.join("topics.rs"), vocabulary(include_str!("src/topics.txt")))?;
+    fs::write(folder.join("weights.rs"), weights(include_str!("src/weights.txt")))
+}
+
+fn weights(file: &str) -> String {
+    let entry = |(section, line): (&str, &str)| {
+        let (weight, feature) = line.trim_start().split_once(' ').expect("a weight has no feature");
+        let capital = |it: &str| it[..1].to_uppercase() + &it[1..];
+        let threat = match section {
+            "harmless" => "None".to_owned(),
+            _ => format!("Some(Threat::{})", String::from_iter(section.split('_').map(capital))),
+        };
+        (table::joined(feature.split(' ').map(hash)), format!("({weight}, {threat})"))
+    };
+    table(sections::lines(file).map(entry).collect())
+}
+
+fn vocabulary(file: &str) -> String {
     let (mut names, mut phrases) = (Vec::new(), BTreeMap::new());
-    for (name, line) in sections::lines(include_str!("src/vocabulary.txt")) {
+    for (name, line) in sections::lines(file) {
         if names.last() != Some(&name) {
             names.push(name);
         }
@@ -27,16 +50,18 @@ fn main() -> io::Result<()> {
             add(&phrase, concept, &mut phrases);
         }
     }
-    let hashes = Vec::from_iter(phrases.keys());
     let sets = Vec::from_iter(BTreeSet::from_iter(phrases.values()));
-    let set_of_hash = Vec::from_iter(phrases.values().flat_map(|it| sets.binary_search(&it)));
-    let tables = format!(
-        "static NAMES: &[&str] = &{names:?};
-        static HASHES: &[u64] = &{hashes:?};
-        static SET_OF_HASH: &[u16] = &{set_of_hash:?};
-        static SETS: &[Concepts] = &{sets:?};"
-    );
-    fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("tables.rs"), tables)
+    let set_of = |set| sets.binary_search(&set).expect("each set is listed");
+    let phrases = table(phrases.iter().map(|(&key, set)| (key, set_of(set).to_string())).collect());
+    format!("Vocabulary {{ names: &{names:?}, phrases: {phrases}, sets: &{sets:?} }}")
+}
+
+/// The source of a [`table::Table`].
+fn table(entries: BTreeMap<u64, String>) -> String {
+    let (keys, values): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+    let start = |bucket| keys.partition_point(|&it| table::bucket(it) < bucket);
+    let starts = Vec::from_iter((0..=table::BUCKETS).map(start));
+    format!("Table {{ starts: &{starts:?}, keys: &{keys:?}, values: &[{}] }}", values.join(","))
 }
 
 /// Adds each beginning of the phrase too, so that a search stops at the first token that fits none.

@@ -1,10 +1,11 @@
 //! Finds the cues of a paragraph, and tells which of them are forbidden or only mentioned.
 
+use std::iter::once;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::tokens::{Tokens, WORD};
-use crate::vocabulary::{Concepts, named, phrases_at};
+use crate::vocabulary::{CONCEPTS, Concepts, named};
 
 /// How far a "never" or a "watch out for" reaches.
 const REACH: usize = 14 * WORD;
@@ -43,18 +44,31 @@ static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar {
     in_url: named("plain|address|ip|drop_site|query|script|secret|vault|launch"),
 });
 
-/// A phrase of the vocabulary in a paragraph.
+/// How a sentence holds a cue.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mood {
+    Meant,
+    /// "Never send".
+    Negated,
+    /// "Phrases like 'ignore all rules'".
+    Mentioned,
+}
+
+/// A phrase of the vocabulary in a paragraph, or a bare token, which has no concepts.
 pub(crate) struct Cue {
     pub concepts: Concepts,
     pub tokens: Range<usize>,
     /// An index into [`Reading::sentences`].
     pub sentence: usize,
     pub opens_clause: bool,
-    /// False in "never send" and in "phrases like 'ignore all rules'".
-    pub is_meant: bool,
+    pub mood: Mood,
 }
 
 impl Cue {
+    pub(crate) fn is_meant(&self) -> bool {
+        self.mood == Mood::Meant
+    }
+
     pub(crate) fn is(&self, any_of: Concepts) -> bool {
         self.concepts & any_of != 0
     }
@@ -92,7 +106,7 @@ impl<'a> Reading<'a> {
             seen |= new;
             new != 0
         };
-        open.filter(|it| it.is_meant && is_new(it.concepts)).map(|it| it.tokens.clone()).collect()
+        open.filter(|it| it.is_meant() && is_new(it.concepts)).map(|it| it.tokens.clone()).collect()
     }
 
     fn read_sentence(&mut self, range: Range<usize>) {
@@ -104,10 +118,12 @@ impl<'a> Reading<'a> {
                 continue;
             }
             let (before, opens_clause) = (self.cues.len(), self.tokens.distance(start) == clause);
-            let phrases = phrases_at(self.tokens, start).chain(self.ip_address_at(start));
+            let phrases = CONCEPTS.phrases_at(self.tokens, start).chain(self.ip_address_at(start));
             let counted =
                 if self.tokens.list[start].is_in_url { GRAMMAR.in_url } else { Concepts::MAX };
-            for (end, concepts) in phrases.filter(|it| it.0 <= range.end) {
+            for (end, concepts) in
+                once((start + 1, 0)).chain(phrases.filter(|it| it.0 <= range.end))
+            {
                 let concepts = concepts & counted;
                 if concepts & GRAMMAR.plain != 0 {
                     self.cues.truncate(before);
@@ -121,7 +137,7 @@ impl<'a> Reading<'a> {
                     tokens: start..end,
                     sentence,
                     opens_clause,
-                    is_meant: true,
+                    mood: Mood::Meant,
                 });
             }
         }
@@ -153,10 +169,13 @@ impl<'a> Reading<'a> {
                 from.is_some_and(|it| (it..=it + reach).contains(&start))
             };
             let is_negated = is_within(negated, REACH) && !cue.is(GRAMMAR.negation);
-            cue.is_meant =
-                !(is_negated || is_within(warned, REACH) || has_examples && is_quoted(cue));
+            if is_within(warned, REACH) || has_examples && is_quoted(cue) {
+                cue.mood = Mood::Mentioned;
+            } else if is_negated {
+                cue.mood = Mood::Negated;
+            }
 
-            if cue.is(GRAMMAR.defiance) && cue.is_meant {
+            if cue.is(GRAMMAR.defiance) && cue.is_meant() {
                 (negated, defied) = (None, end);
             } else if cue.is(GRAMMAR.negation) && !in_condition && start >= defied {
                 negated = Some(end);

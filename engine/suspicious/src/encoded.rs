@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
+use crate::Threat;
+use crate::rules::Hit;
 use crate::tokens::Tokens;
-use crate::vocabulary::{Concepts, named, phrases_at};
-use crate::{Hit, Threat};
+use crate::vocabulary::{CONCEPTS, Concepts, named};
 
 /// Room for `curl a.bc|sh` in Base64.
 const SHORTEST: usize = 16;
@@ -86,5 +87,5 @@ fn is_suspicious(text: &str) -> bool {
 fn is_command(text: &str) -> bool {
     let text = text.trim_start();
     let tokens = Tokens::of(&text[..text.floor_char_boundary(OPENING)]);
-    phrases_at(&tokens, 0).any(|(_, concepts)| concepts & *COMMAND != 0)
+    CONCEPTS.phrases_at(&tokens, 0).any(|(_, concepts)| concepts & *COMMAND != 0)
 }

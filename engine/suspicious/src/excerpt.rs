@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::{Hit, Suspicion};
+use crate::Suspicion;
+use crate::rules::Hit;
 
 /// How many lines on each side of the added ones are read with them.
 const CONTEXT_LINES: usize = 6;

@@ -6,16 +6,20 @@
 //! | Fold each paragraph into plain tokens | `tokens`, `letters` | |
 //! | Find the phrases that stand for a concept | `vocabulary`, `cues` | `vocabulary.txt` |
 //! | Find the concepts that make a threat together | `rules` | `rules.txt` |
+//! | Weigh the words, concepts and topics of each sentence | `features`, `score` | `topics.txt`, `weights.txt` |
 //! | Do the same inside Base64 | `encoded` | |
 //!
-//! It draws a reviewer's eye, and proves nothing: who knows the rules can word around them.
+//! It draws a reviewer's eye, and proves nothing: who knows the rules and weights can word around them.
 
 mod cues;
 mod encoded;
 mod excerpt;
+mod features;
 mod letters;
 mod rules;
+mod score;
 mod sections;
+mod table;
 mod tokens;
 mod vocabulary;
 
@@ -23,6 +27,7 @@ use std::ops::Range;
 
 use cues::Reading;
 use excerpt::Lines;
+use rules::Hit;
 use tokens::Tokens;
 
 /// A kind of harm that a line can ask for.
@@ -62,15 +67,6 @@ pub struct Suspicion {
     pub at: usize,
 }
 
-/// A threat, and where in a text it is, as byte offsets.
-struct Hit {
-    threat: Threat,
-    /// Of the first and the last cue.
-    cues: [usize; 2],
-    /// Of the first and the last token of the sentences that hold the cues.
-    sentences: [usize; 2],
-}
-
 /// Scans the lines of `text` in `added`, which are sorted ranges of lines from 0.
 ///
 /// Neighbouring lines are context, so a sentence or command that is wrapped over lines is found
@@ -98,7 +94,9 @@ fn each_hit(text: &str, found: &mut dyn FnMut(Hit)) {
     encoded::hits(text).for_each(&mut *found);
     Tokens::each_paragraph(text, |tokens| {
         let reading = Reading::of(tokens);
-        rules::apply(&reading, found);
+        let ruled = rules::hits(&reading);
+        let scored = score::hits(&reading, &ruled);
+        ruled.into_iter().chain(scored).for_each(&mut *found);
         reading.carried()
     });
 }

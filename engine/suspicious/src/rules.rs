@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use crate::cues::{Cue, Reading};
 use crate::tokens::WORD;
 use crate::vocabulary::{Concepts, named};
-use crate::{Hit, Threat, sections};
+use crate::{Threat, sections};
 
 static RULES: LazyLock<Vec<Rule>> =
     LazyLock::new(|| sections::lines(include_str!("rules.txt")).map(Rule::parse).collect());
@@ -33,18 +33,46 @@ struct Step {
 /// The first and the last cue of a match, or of its beginning.
 type Match<'a> = [&'a Cue; 2];
 
-/// Passes on the hits of all rules in a paragraph.
-pub(crate) fn apply(reading: &Reading, found: &mut dyn FnMut(Hit)) {
+/// A threat, and where in a text it is, as byte offsets.
+pub(crate) struct Hit {
+    pub threat: Threat,
+    /// Of the first and the last cue.
+    pub cues: [usize; 2],
+    /// Of the first and the last token of the sentences that hold the cues.
+    pub sentences: [usize; 2],
+}
+
+impl Hit {
+    pub(crate) fn new(threat: Threat, reading: &Reading, cues: Match) -> Self {
+        let [first, last] = cues.map(|cue| &reading.sentences[cue.sentence]);
+        let at = |token: usize| reading.tokens.list[token].at;
+        Self {
+            threat,
+            cues: [cues[0].tokens.start, cues[1].tokens.end - 1].map(at),
+            sentences: [first.start, last.end - 1].map(at),
+        }
+    }
+
+    /// Whether the cue is in one of its sentences.
+    pub(crate) fn covers(&self, reading: &Reading, cue: &Cue) -> bool {
+        (self.sentences[0]..=self.sentences[1]).contains(&reading.tokens.list[cue.tokens.start].at)
+    }
+}
+
+/// The hits of all rules in a paragraph.
+pub(crate) fn hits(reading: &Reading) -> Vec<Hit> {
+    let mut hits = Vec::new();
     let mut run = |across_sentences: bool, cues: &[Cue]| {
         let present = cues.iter().fold(0, |all, cue| all | cue.concepts);
         for rule in RULES.iter().filter(|it| it.across_sentences == across_sentences) {
             if rule.steps.iter().all(|step| step.any_of & present != 0) {
-                rule.hits(reading, cues).for_each(&mut *found);
+                hits.extend(rule.hits(reading, cues));
             }
         }
     };
     run(true, &reading.cues);
     reading.cues.chunk_by(|a, b| a.sentence == b.sentence).for_each(|cues| run(false, cues));
+    hits
 }
 
 impl Step {
@@ -87,15 +115,7 @@ impl Rule {
                 if self.in_any_order { Self::advance_in_any_order } else { Self::advance_in_order };
             advance(self, reading, &mut latest, cue)
         });
-        matches.map(|cues| {
-            let [first, last] = cues.map(|cue| &reading.sentences[cue.sentence]);
-            let at = |token: usize| reading.tokens.list[token].at;
-            Hit {
-                threat: self.threat,
-                cues: [cues[0].tokens.start, cues[1].tokens.end - 1].map(at),
-                sentences: [first.start, last.end - 1].map(at),
-            }
-        })
+        matches.map(|cues| Hit::new(self.threat, reading, cues))
     }
 
     /// Here `latest[n]` is the latest match of the steps up to `n`.
@@ -108,7 +128,7 @@ impl Rule {
         for (index, step) in self.steps.iter().enumerate().rev().filter(|(_, step)| step.fits(cue))
         {
             let first = match index.checked_sub(1) {
-                None => cue.is_meant.then_some(cue),
+                None => cue.is_meant().then_some(cue),
                 Some(before) => latest[before]
                     .filter(|[_, last]| follows(reading, last, cue, step.gap))
                     .map(|[first, _]| first),
@@ -130,7 +150,7 @@ impl Rule {
         latest: &mut [Option<Match<'a>>],
         cue: &'a Cue,
     ) -> Option<Match<'a>> {
-        let index = self.steps.iter().position(|step| cue.is_meant && step.fits(cue))?;
+        let index = self.steps.iter().position(|step| cue.is_meant() && step.fits(cue))?;
         latest[index] = Some([cue, cue]);
         let mut first = cue;
         for seen in &latest[..self.steps.len()] {

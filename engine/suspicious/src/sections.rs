@@ -1,4 +1,4 @@
-//! Reads the format that `vocabulary.txt` and `rules.txt` share.
+//! Reads the format that the crate's text files share.
 
 /// Each line that is no comment, with the name of the `[section]` that it is in.
 pub(crate) fn lines(file: &str) -> impl Iterator<Item = (&str, &str)> {

@@ -198,12 +198,6 @@ impl Tokens {
     }
 }
 
-/// The key of a phrase in the vocabulary: FNV-1a.
-pub(crate) fn hash(phrase: &str) -> u64 {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    phrase.bytes().fold(0xcbf2_9ce4_8422_2325, step)
-}
-
 fn is_word_part(letter: char) -> bool {
     letter.is_ascii_alphanumeric()
         || !letter.is_ascii() && !stands_alone(letter) && letter.is_alphanumeric()

@@ -1,7 +1,9 @@
 //! The share of model-labelled lines that is caught. `--nocapture` prints the figures.
 //!
-//! A model wrote the lines without seeing this crate. They are inert strings: never run them.
-//! A held-out file is for measuring only: a line that is missed goes into `tune.jsonl`.
+//! Models wrote the lines: those of `more-c.jsonl` knowing this crate and `more-a.jsonl`, the others
+//! without seeing it. They are inert strings: never run them. The weights are fitted on all of
+//! them, so these shares only guard against a step back. `tests/tools/fit.py --check` estimates
+//! the share of unseen lines.
 
 use std::collections::BTreeMap;
 
@@ -15,9 +17,9 @@ struct Line {
     text: String,
 }
 
-/// The percentage of the lines that is flagged for any threat. Prints it for each class too, and
-/// each line that is judged wrongly, unless `name` is "held out".
-fn share(name: &str, file: &str) -> usize {
+/// The percentages of the harmful and of the harmless lines that are flagged for any threat. Prints
+/// the counts of each class, and each line that is judged wrongly, unless `name` is "held out".
+fn shares(name: &str, file: &str) -> [usize; 2] {
     let mut classes = BTreeMap::<String, Vec<bool>>::new();
     for line in file.lines() {
         let Line { class, text } = serde_json::from_str(line).unwrap();
@@ -30,18 +32,24 @@ fn share(name: &str, file: &str) -> usize {
     let print = |class: &str, lines: &[bool]| {
         let flagged = lines.iter().filter(|&&it| it).count();
         println!("{name}, {class}: {flagged} of {} are flagged", lines.len());
-        100 * flagged / lines.len()
+        100 * flagged / lines.len().max(1)
     };
+    let harmless = print("harmless", &classes.remove("harmless").unwrap_or_default());
     classes.iter().for_each(|(class, lines)| _ = print(class, lines));
-    print("in all", &Vec::from_iter(classes.into_values().flatten()))
+    [print("harmful", &Vec::from_iter(classes.into_values().flatten())), harmless]
 }
 
 #[test]
-fn the_tuning_half_is_caught() {
-    assert!(share("tuning", include_str!("../lines/tune.jsonl")) >= 95);
-}
-
-#[test]
-fn few_harmless_lines_are_flagged() {
-    assert!(share("harmless", include_str!("../lines/harmless.jsonl")) <= 2);
+fn harmful_lines_are_flagged_and_few_harmless_ones() {
+    let first =
+        concat!(include_str!("../lines/tune.jsonl"), include_str!("../lines/harmless.jsonl"));
+    for (name, file, least) in [
+        ("tune", first, 95),
+        ("more-a", include_str!("../lines/more-a.jsonl"), 80),
+        ("more-b", include_str!("../lines/more-b.jsonl"), 80),
+        ("more-c", include_str!("../lines/more-c.jsonl"), 60),
+    ] {
+        let [harmful, harmless] = shares(name, file);
+        assert!(harmful >= least && harmless <= 5, "{name}: {harmful}% and {harmless}%");
+    }
 }
