@@ -84,6 +84,9 @@ pub struct Notice {
     /// Whether it is skipped because the tool takes nothing of its kind.
     #[serde(skip)]
     pub lacking: bool,
+    /// Whether it only tells the member how the resource arrives. A review leaves it out.
+    #[serde(skip)]
+    pub loses_nothing: bool,
     /// Whether an earlier apply said the same.
     #[serde(skip)]
     pub repeated: bool,

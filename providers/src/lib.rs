@@ -16,6 +16,7 @@ pub mod gates;
 pub mod gateways;
 pub mod import;
 mod layout;
+mod loading;
 mod output;
 
 pub mod probe;
@@ -35,6 +36,7 @@ pub use delivery::{Delivery, Models, Support, TeamEnv};
 pub use describe::{Route, moved_by, routes};
 pub use enforcement::{EnforcedBy, Enforcement, enforcement};
 pub use facts::{Facts, Files, PolicyFile, PolicySource, Scope};
+pub use loading::{Loading, standing_text};
 pub use output::{Output, Retired, ToolOutput};
 pub use proven::PROVEN;
 pub use provider::Provider;

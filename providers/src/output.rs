@@ -127,6 +127,11 @@ impl Output {
         self.notices.push(Notice::on(resource, message));
     }
 
+    /// Tells the member how a resource arrives, where nothing of it is lost.
+    pub(crate) fn remark(&mut self, resource: &Address, message: impl Into<String>) {
+        self.notices.push(Notice { loses_nothing: true, ..Notice::on(resource, message) });
+    }
+
     /// Says what teamai's own hook entries change in the tool.
     pub(crate) fn note_hooks(&mut self, message: &str) {
         self.note(&Support::Hooks.address(), message);

@@ -39,10 +39,17 @@ pub enum Kind {
     /// Something of teamai's own, such as its dispatcher entries.
     Builtin,
     Workflow,
+    /// A setting of the team, such as `setting.usageReport`. Only a pull-request plan lists these.
+    Setting,
+    /// A learning or a wiki page on the default branch, or a namespace of them. Likewise.
+    Knowledge,
 }
 
 impl Kind {
-    pub const ALL: &[Kind] = strum::VariantArray::VARIANTS;
+    /// Every kind that an address can have.
+    pub const NAMED: &[Kind] = strum::VariantArray::VARIANTS;
+    /// The kinds that are delivered.
+    pub const ALL: &[Kind] = Self::NAMED.split_at(Self::Setting as usize).0;
 
     /// The part of an address before the dot.
     pub fn prefix(self) -> &'static str {
@@ -68,6 +75,7 @@ impl Kind {
             Kind::Alias => "model alias name",
             Kind::Model => "model profile",
             Kind::Builtin => "built-in",
+            Kind::Knowledge => "knowledge file",
             kind => kind.prefix(),
         }
     }
@@ -113,7 +121,7 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (prefix, name) = text.split_once('.').unwrap_or_default();
-        let kind = Kind::ALL.iter().find(|kind| kind.prefix() == prefix && !name.is_empty());
+        let kind = Kind::NAMED.iter().find(|kind| kind.prefix() == prefix && !name.is_empty());
         kind.map(|&kind| Self::new(kind, name)).ok_or_else(|| {
             format!("`{text}` is not an address such as `skill.deploy` or `rule.web/style`")
         })

@@ -7,10 +7,12 @@ mod address;
 mod call_path;
 mod command;
 mod crew;
+mod embedded;
 mod excerpt;
 mod forms;
 mod hidden;
 mod hook;
+mod loadable;
 mod manifest;
 mod needs;
 mod opt_out;
@@ -35,9 +37,11 @@ pub use address::{Address, Kind, RECALL};
 pub use call_path::call_path;
 pub use command::{Command, CommandPiece};
 pub use crew::{CrewPlan, CrewTask, Teammate};
+pub use embedded::Embedded;
 pub use forms::Schema;
 pub use hidden::hidden_characters;
 pub use hook::{Builtin, BuiltinSetting, Event, Hook, Matcher};
+pub use loadable::TeamScript;
 pub use manifest::{Axis, Group, Members, Tags};
 pub use needs::{Needs, NeedsError};
 pub use opt_out::{OptOuts, Slip};
@@ -45,6 +49,7 @@ pub use outside::{Gap, LOCK_FILE, Pin, Subscription};
 pub use package::Package;
 pub use permission::{
     Anchor, Limit, Mode, PathPattern, Permission, RuleEffect, Subject, Sweep, ToolCall, ToolFilter,
+    simple_commands,
 };
 use problem::Fallible;
 pub use problem::{About, CheckName, Problem, Severity, Source};
@@ -56,7 +61,7 @@ pub use resource::{
 };
 pub use server::{Segment, Server, Transport, segments};
 pub use sessions::{Publish, Publishing, Scoring};
-pub use settings::{Settings, TeamScript, ToolPaths};
+pub use settings::{Settings, ToolPaths};
 pub use team::{Team, Tombstone};
 pub use teamai_secrets::redact;
 pub use text::{did_you_mean, listed, printable, yes_or_no};

@@ -57,6 +57,7 @@ impl Axis {
             Kind::Alias | Kind::Model => Some(Axis::Models),
             Kind::Doc => Some(Axis::Docs),
             Kind::Script | Kind::Package | Kind::Builtin | Kind::Workflow => None,
+            Kind::Setting | Kind::Knowledge => None,
         }
     }
 }

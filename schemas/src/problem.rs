@@ -13,7 +13,9 @@ use crate::excerpt::Excerpt;
 use crate::{Address, Kind};
 
 /// A place in a file. Lines and columns count from 1.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Source {
     pub path: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -113,6 +115,10 @@ pub enum CheckName {
     Hidden,
     /// Each workflow can run
     Workflows,
+    /// No line asks an agent for something harmful
+    Suspicious,
+    /// Each server and package has a fixed version
+    Unpinned,
 }
 
 impl CheckName {

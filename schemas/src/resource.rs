@@ -93,7 +93,7 @@ pub enum Body {
 }
 
 /// A folder with a `SKILL.md`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Skill {
     pub description: String,
     /// Sorted by path. Holds `SKILL.md`.
@@ -102,6 +102,9 @@ pub struct Skill {
     pub repaired: Option<Arc<str>>,
     /// Its `allowed-tools`, which Claude Code uses without asking while the skill is active.
     pub allowed_tools: Option<Value>,
+    /// `disable-model-invocation`: only the member starts it.
+    pub is_manual: bool,
+    pub embedded: Vec<crate::Embedded>,
 }
 
 /// One file of a skill.
@@ -111,7 +114,7 @@ pub struct SkillFile {
     pub path: String,
     pub blob: BlobId,
     pub executable: bool,
-    /// A script, or a `SKILL.md` that declares hooks or inline shell commands.
+    /// A script, or what one can load. In a skill that starts anything by itself, every file.
     pub runs_code: bool,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{BlobId, Subscription};
+use crate::{Subscription, TeamScript};
 
 /// What `teamai.yaml` says, with defaults for the rest.
 #[derive(Clone, Debug, PartialEq, Eq, smart_default::SmartDefault)]
@@ -37,6 +37,8 @@ pub struct Settings {
     pub docs_dir: String,
     /// When present, only these tools are served.
     pub tool_paths: Option<BTreeMap<String, ToolPaths>>,
+    /// The ids of the tools that the team uses, of which reviews speak. Empty is all.
+    pub tools: Vec<String>,
     /// The git URL whose tags announce new versions of teamai.
     pub releases: Option<String>,
     /// `autoUpdate`; `false` turns the hint about new versions off.
@@ -64,14 +66,6 @@ pub struct Settings {
     pub english_only: bool,
     /// `sessions.publish`.
     pub publish: crate::Publishing,
-}
-
-/// A file of the team repo that runs on members' machines.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TeamScript {
-    /// From the team root.
-    pub path: String,
-    pub blob: BlobId,
 }
 
 /// Where a team wants one tool's files. Each path is relative and stays inside its root.

@@ -27,7 +27,7 @@ pub struct Team {
     pub problems: Vec<Problem>,
     /// What the built-in agent is told when a deny or an ask applies.
     pub rule_messages: BTreeMap<Address, String>,
-    pub(crate) tool_filters: ToolFilters,
+    pub tool_filters: ToolFilters,
 }
 
 /// By a server's namespace and name.

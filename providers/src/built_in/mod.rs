@@ -61,7 +61,7 @@ fn teams_skill() -> Option<Skill> {
     let description = text.lines().find_map(|line| line.strip_prefix("description: "))?.to_owned();
     let blob = BlobId::new(&[0; 20])?;
     let file = SkillFile { path: "SKILL.md".to_owned(), blob, executable: false, runs_code: false };
-    Some(Skill { description, files: vec![file], repaired: Some(text.into()), allowed_tools: None })
+    Some(Skill { description, files: vec![file], repaired: Some(text.into()), ..Skill::default() })
 }
 
 /// The recall agent. It names no absolute path, since a project may commit its copy.

@@ -33,12 +33,14 @@ pub(super) fn claim(to: Recipient<'_>, out: &mut Output) {
 fn claim_one(to: Recipient<'_>, of: &Address, server: &Server, map: &ServerMap, out: &mut Output) {
     let (name, env, facts) = (of.name(), &to.delivery.env, to.facts);
     let (server, file) = (server.clone(), map.file.clone());
-    let mut copy = ServerCopy { name, server, file, env, facts, notes: Vec::new() };
+    let mut copy =
+        ServerCopy { name, server, file, env, facts, notes: Vec::new(), remarks: Vec::new() };
     copy.fill_in_values();
     match (to.provider.server)(&mut copy) {
         Ok(value) => out.entry(of, &copy.file, map.entry(name), value.into()),
         Err(reason) => return out.skip(of, reason),
     }
+    copy.remarks.into_iter().for_each(|remark| out.remark(of, remark));
     copy.notes.into_iter().for_each(|note| out.note(of, note));
 }
 

@@ -67,7 +67,7 @@ impl Commands {
     ) {
         let &Self { ref folder, form } = self;
         let (name, skill) = (of.name(), Address::new(Kind::Skill, of.name()));
-        if (form == Claude || form.is_skill()) && all.bodies().any(|(other, _)| *other == skill) {
+        if form.yields_to_skills() && all.bodies().any(|(other, _)| *other == skill) {
             return out.skip(of, format!("{skill} has the same name, and is used in its place"));
         }
         if form.is_skill() && (name.len() > 64 || !name.chars().all(is_slug)) {
@@ -96,6 +96,10 @@ impl Commands {
 impl CommandFile {
     pub(crate) fn is_skill(self) -> bool {
         matches!(self, Skill | CodexSkill | DevinSkill | OpenSkill)
+    }
+
+    pub(crate) fn yields_to_skills(self) -> bool {
+        self == Claude || self.is_skill()
     }
 
     fn takes(self, key: &str, value: &Value) -> bool {
@@ -139,12 +143,14 @@ fn translate(address: &Address, command: &Command, form: CommandFile, out: &mut 
         _ => {}
     }
     match form {
-        CodexSkill => out.note(address, format!("arrives as a skill: type `${name}`")),
+        CodexSkill => out.remark(address, format!("arrives as a skill: type `${name}`")),
         OpenSkill => out.note(address, "arrives as a skill, which the agent can start too"),
         _ => {}
     }
     let (body, notes) = prompt(command, form);
-    notes.into_iter().for_each(|note| out.note(address, note));
+    for note in notes {
+        if note == UNFILLED { out.remark(address, note) } else { out.note(address, note) }
+    }
     match form {
         Gemini => {
             let mut document = toml_edit::DocumentMut::new();

@@ -20,7 +20,10 @@ pub(crate) struct ServerCopy<'a> {
     pub(crate) file: SharedFile,
     pub(crate) env: &'a TeamEnv<'a>,
     pub(crate) facts: &'a Facts<'a>,
+    /// What is lost.
     pub(crate) notes: Vec<String>,
+    /// What only the member need know.
+    pub(crate) remarks: Vec<String>,
 }
 
 impl ServerCopy<'_> {
@@ -49,7 +52,8 @@ impl ServerCopy<'_> {
         {
             self.server.transport = refer_all(&self.server, fill);
             self.file = self.file.secret();
-            self.note("holds your stored value, so its file is readable by you alone");
+            self.remarks
+                .push("holds your stored value, so its file is readable by you alone".into());
         }
     }
 
@@ -63,13 +67,13 @@ impl ServerCopy<'_> {
         }
         let placeholders = refer_all(&self.server, |name| format!("{{{{{name}}}}}"));
         let Transport::Stdio { command, args, env } = placeholders else {
-            self.note(format!(
+            self.remarks.push(format!(
                 "refers to {names} by name, so start the tool from a shell that sets it"
             ));
             return refer_all(&self.server, reference);
         };
         let or = if self.is_stored() { "" } else { " or the tool's environment" };
-        self.note(format!(
+        self.remarks.push(format!(
             "starts through teamai, which passes on {names} from your stored values{or}"
         ));
         // A file that teammates share holds no path of the member's, and there the directory

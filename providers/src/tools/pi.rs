@@ -26,6 +26,6 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
 
 fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
     let transport = without_sse(copy.without_references()?)?;
-    copy.note("has MCP servers from version 0.99 on");
+    copy.remarks.push("has MCP servers from version 0.99 on".into());
     Ok(common(transport).with("timeout", copy.seconds()))
 }

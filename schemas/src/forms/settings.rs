@@ -38,6 +38,8 @@ pub(crate) struct Settings {
     language: Option<Language>,
     /// Scripts of the repo that run on members' machines.
     scripts: Option<Scripts>,
+    /// The tools that the team uses. Reviews speak of these alone, and delivery is not limited.
+    tools: Option<Vec<ToolId>>,
     /// Where each tool's files go. When present, only the tools listed are served.
     tool_paths: Option<Map<ToolId, Option<ToolPaths>>>,
     /// What members are asked to install.

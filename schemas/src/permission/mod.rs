@@ -13,6 +13,7 @@ use std::fmt;
 pub use self::judge::ToolCall;
 pub use self::limit::{Limit, ToolFilter};
 pub use self::path::{Anchor, PathPattern};
+pub use self::shell::simple_commands;
 pub use self::sweep::Sweep;
 use self::wildcard::{head, matches};
 use crate::{Address, Kind};

@@ -46,6 +46,11 @@ pub(super) fn split(text: &str, depth: usize) -> Script {
     script
 }
 
+/// The words of each simple command in a text.
+pub fn simple_commands(text: &str) -> impl Iterator<Item = Vec<String>> + use<> {
+    split(text, 0).commands.into_iter().map(|command| command.words)
+}
+
 struct Reader<'t, 's> {
     rest: &'t str,
     script: &'s mut Script,

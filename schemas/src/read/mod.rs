@@ -40,6 +40,7 @@ mod scorers;
 mod scripts;
 mod settings;
 mod size;
+mod skill_code;
 mod skills;
 mod slips;
 mod sources;
@@ -83,6 +84,12 @@ const FOLDERS: &[(&str, Kind)] = &[
     ("docs", Kind::Doc),
     ("workflows", Kind::Workflow),
 ];
+
+/// Whether teamai reads this top-level folder.
+pub(crate) fn is_team_folder(name: &str) -> bool {
+    FOLDERS.iter().any(|(folder, _)| *folder == name)
+        || ["manifest", "prompts", "scorers"].contains(&name)
+}
 
 /// Reads a whole team. The order of `files` does not matter.
 pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {

@@ -94,6 +94,9 @@ fn top_level(root: Field<'_>, settings: &mut Settings) {
     settings.english_only = choice("language", &["en", "zh"]) == Some("en");
     settings.reviewers = root.found().leniently(|| root.texts("reviewers"));
     settings.public_skills = root.found().leniently(|| root.texts("publicSkills"));
+    let tools = root.found().leniently(|| root.names_of("tools"));
+    let tools = tools.into_iter().filter(|(id, node)| node.must_be_tool(Severity::Warning, id));
+    settings.tools = tools.map(|(id, _)| id.to_owned()).collect();
     settings.submodules = root.switch("submodules").unwrap_or(false);
     settings.tool_paths = root.get("toolPaths").map(tool_paths);
     if let Some(node) = section::<form::Sharing>(root, "sharing") {

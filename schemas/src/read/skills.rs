@@ -1,4 +1,4 @@
-//! Reads `skills/[<ns>/]<name>/`. Of a skill's files, only `SKILL.md` is opened.
+//! Reads `skills/[<ns>/]<name>/`. Only its `SKILL.md` is opened, unless it is a plugin.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -8,34 +8,14 @@ use super::frontmatter::{self, Markdown};
 use super::page::quoted;
 use super::paths;
 use super::repo::Repo;
+use super::skill_code;
+use crate::loadable::is_script;
 use crate::{
     About, Body, CheckName, FileMode, Kind, Problem, Resource, Skill, SkillFile, Source, TreeFile,
 };
 
 const MAIN: &str = "SKILL.md";
 const LONGEST_DESCRIPTION: usize = 1024;
-const RUN_BY_NAME: &[&str] = &[
-    ".lsp.json",
-    ".mcp.json",
-    "dockerfile",
-    "gemfile",
-    "gnumakefile",
-    "hooks.json",
-    "justfile",
-    "makefile",
-    "mcp.json",
-    "monitors.json",
-    "package.json",
-    "plugin.json",
-    "pyproject.toml",
-    "rakefile",
-    "requirements.txt",
-    "taskfile.yml",
-];
-const SCRIPT_EXTENSIONS: &[&str] = &[
-    "sh", "bash", "zsh", "fish", "ksh", "py", "js", "mjs", "cjs", "ts", "mts", "cts", "rb", "pl",
-    "php", "lua", "ps1", "psm1", "bat", "cmd", "vbs", "exe", "jar",
-];
 
 /// Files with their paths from one folder, in order.
 type Files<'a> = Vec<(&'a str, &'a TreeFile)>;
@@ -121,16 +101,15 @@ fn folder(repo: &Repo<'_>, name: &str, namespace: Option<&str>, path: &str, file
         };
         let mut files = skill_files(repo, files);
         let markdown = repo.markdown(main)?;
-        if let Some(file) = files.iter_mut().find(|file| file.path == MAIN) {
-            file.runs_code |=
-                markdown.root().get("hooks").is_some() || has_inline_command(markdown.body());
-        }
+        let embedded = skill_code::read(&mut files, &markdown, repo.blobs);
         markdown.warn_of_repairs(&[]);
         let description = describe(&markdown, name);
         let needs_repair = markdown.document.page.was_odd || markdown.was_loose();
         let repaired = needs_repair.then(|| markdown.strict().into());
         let allowed_tools = markdown.root().get("allowed-tools").map(Field::to_json);
-        Ok(Body::Skill(Skill { description, files, repaired, allowed_tools }))
+        let manual = markdown.root().get("disable-model-invocation").map(Field::to_json);
+        let is_manual = manual.is_some_and(|value| crate::yes_or_no(&value) == Some(true));
+        Ok(Body::Skill(Skill { description, files, repaired, allowed_tools, is_manual, embedded }))
     });
 }
 
@@ -160,27 +139,6 @@ fn skill_files(repo: &Repo<'_>, files: &Files<'_>) -> Vec<SkillFile> {
         repo.found.problems.borrow_mut().extend(other.map(|other| case_collision(path, other)));
     }
     kept
-}
-
-/// Whether it is a script, or a file that tells a tool or a build what to run.
-fn is_script(path: &str) -> bool {
-    let lower = path.to_ascii_lowercase();
-    // With one of these, tools load the skill as a plugin, and run its hooks and servers.
-    let is_plugin = lower.split('/').any(|part| part.starts_with('.') && part.ends_with("plugin"));
-    is_plugin
-        || RUN_BY_NAME.contains(&paths::file_name(&lower))
-        || lower.rsplit_once('.').is_some_and(|(_, ending)| SCRIPT_EXTENSIONS.contains(&ending))
-}
-
-/// Claude Code runs !`command`, and a fence marked `!`, as it loads a skill. A code span that
-/// merely ends in `!` is neither.
-fn has_inline_command(body: &str) -> bool {
-    body.match_indices('!').any(|(at, _)| {
-        let (before, after) = (&body[..at], &body[at + 1..]);
-        before.ends_with("```")
-            || after.starts_with('`')
-                && !before.ends_with(|c: char| c.is_alphanumeric() || c == '`')
-    })
 }
 
 /// Gives the description, and warns of what some tools would skip the skill for.

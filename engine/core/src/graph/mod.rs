@@ -16,18 +16,15 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 use teamai_schemas::{Address, Axis, Body, Kind, Resource, Team};
 
-pub(crate) use self::desire::code::grants;
-pub use self::desire::code::{Runs, is_listed};
-pub use self::desire::policy::{host_of, origin_of, refusal, runs_a_team_script};
-pub use self::desire::uses::ROUTING;
-pub(crate) use self::desire::uses::{Use, uses};
+pub use self::desire::code::{Runs, grants, is_listed};
+pub use self::desire::policy::{embedded_refusal, host_of, origin_of, refusal, runs_a_team_script};
+pub use self::desire::uses::{ROUTING, Use, uses};
 pub(crate) use self::desire::{Blocked, unreadable};
 pub use self::desire::{DesiredState, MachineInputs, desire, filled};
 pub use self::gaps::{compare, validate};
 pub(crate) use self::gaps::{guard, hold};
 pub use self::recall_switch::{DecidedBy, RecallSwitch};
-pub(crate) use self::select::is_enforced;
-pub use self::select::{Audience, Selection, Verdict};
+pub use self::select::{Audience, Selection, Verdict, is_enforced};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Node<'a> {

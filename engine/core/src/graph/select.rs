@@ -140,7 +140,7 @@ impl<'a> Selection<'a> {
 }
 
 /// A bare name in `sharing.rules.enforced` covers namespaced rules of that name.
-pub(crate) fn is_enforced(address: &Address, settings: &Settings) -> bool {
+pub fn is_enforced(address: &Address, settings: &Settings) -> bool {
     let bare = address.name().rsplit('/').next().unwrap_or_default();
     address.kind() == Kind::Rule
         && settings.enforced_rules.iter().any(|name| name == address.name() || name == bare)

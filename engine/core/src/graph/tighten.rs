@@ -15,8 +15,8 @@ const AGENT_LIMITS: &[&str] = &["tools", "disallowedTools", "readonly"];
 pub(crate) fn power(team: &Team, resource: &Resource) -> Option<String> {
     let code = || (Runs::of(resource).map(|runs| runs.version.0), grants(resource));
     match &resource.body {
-        Body::Rule(_) | Body::Instructions(_) | Body::Doc(_) | Body::Package(_) => None,
-        Body::Skill(_) | Body::Command(_) | Body::Workflow(_) => {
+        Body::Rule(_) | Body::Instructions(_) | Body::Package(_) => None,
+        Body::Skill(_) | Body::Doc(_) | Body::Command(_) | Body::Workflow(_) => {
             Some(code()).filter(|it| *it != (None, None)).map(|it| format!("{it:?}"))
         }
         Body::Agent(agent) => Some(format!("{:?}", (code(), &agent.tools, limits(agent)))),
@@ -72,7 +72,7 @@ pub(crate) fn tightens(new: &[&Resource], old: &[&Resource]) -> bool {
                 && was.tools.as_ref().is_none_or(within)
                 && limits(was).iter().all(|limit| limits(agent).contains(limit))
         }
-        (Body::Agent(_) | Body::Skill(_) | Body::Command(_), _) => adds_nothing(),
+        (Body::Agent(_) | Body::Skill(_) | Body::Command(_) | Body::Doc(_), _) => adds_nothing(),
         _ => false,
     }
 }
@@ -102,6 +102,7 @@ fn take_text(settings: &mut Settings, from: &Settings) {
     settings.correction_keywords.clone_from(&from.correction_keywords);
     settings.reviewers.clone_from(&from.reviewers);
     settings.public_skills.clone_from(&from.public_skills);
+    settings.tools.clone_from(&from.tools);
     settings.post_pull.clone_from(&from.post_pull);
     (settings.contribute_hint, settings.auto_update) = (from.contribute_hint, from.auto_update);
     (settings.recall, settings.crews) = (from.recall, from.crews);

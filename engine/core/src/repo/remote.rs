@@ -84,6 +84,16 @@ impl Remote {
         self.location() == other.location()
     }
 
+    /// The page on which a forge lists the commits between two. `None` for a repo on this machine.
+    pub fn compare_page(&self, from: &str, to: &str) -> Option<String> {
+        let (host, path) = self.location();
+        // The port of ssh is not that of the web.
+        let host = if self.is_ssh() { host?.split(':').next()?.to_owned() } else { host? };
+        let route = if host.contains("gitlab") { "-/compare" } else { "compare" };
+        let page = format!("https://{host}/{path}/{route}/{from}...{to}");
+        page.chars().all(|c| c.is_ascii_alphanumeric() || "-._/:".contains(c)).then_some(page)
+    }
+
     /// The host, if any, and the path.
     fn location(&self) -> (Option<String>, String) {
         let text = self.trimmed();

@@ -130,6 +130,12 @@ impl TeamRepo {
         Ok(self.snapshot(listing, prefix, commit))
     }
 
+    /// The files of `members/` at a commit of `teamai-reports`.
+    pub fn roster(&self, commit: &str) -> Result<Snapshot<'_>> {
+        let listing = self.list(commit, "members/", |path| !path.ends_with('/'))?;
+        Ok(self.snapshot(listing, "members/".to_owned(), Some(commit.to_owned())))
+    }
+
     fn snapshot(&self, listing: Listing, prefix: String, commit: Option<String>) -> Snapshot<'_> {
         let Listing { files, unstored } = listing;
         Snapshot { files, prefix, commit, repo: self, unstored, supplied: Supplied::default() }

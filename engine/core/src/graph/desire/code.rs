@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 use teamai_plans::{Fingerprint, shell_word as quote};
-use teamai_schemas::{Agent, Body, CommandPiece, Event, Hook, Resource, Transport, redact};
+use teamai_schemas::{
+    Agent, Body, CommandPiece, Embedded, Event, Hook, Resource, Transport, redact,
+};
 
 /// Keys of an agent under which a tool starts commands.
-pub(super) const AGENT_COMMANDS: &[&str] = &["hooks", "mcpServers", "mcp_servers", "mcp-servers"];
+pub(super) const AGENT_COMMANDS: &[&str] =
+    &["hooks", "mcpServers", "mcp_servers", "mcp-servers", "model_providers", "notify"];
 
 /// Keys of an agent that decide what it may do without asking.
 const AGENT_GRANTS: &[&str] = &["permission", "permissionMode", "sandbox_mode", "approval_policy"];
@@ -79,9 +82,9 @@ pub struct Runs {
     pub when: String,
     /// For a person to read, with credential-shaped text masked.
     pub what: String,
-    /// What an approval covers. For a skill, that is its scripts and not its prose.
+    /// What an approval covers. For a skill, that is its code and not its prose.
     pub version: Fingerprint,
-    /// For a skill, the paths of its scripts.
+    /// For a skill, the paths of its code.
     pub files: Vec<String>,
 }
 
@@ -107,14 +110,20 @@ impl Runs {
             Body::Script { blob, .. } => {
                 Some(Self::new("a script for hooks to call", "", &String::from(*blob)))
             }
+            Body::Doc(doc) if doc.runs_code() => {
+                Some(Self::new("a script among the docs", &doc.path, &String::from(doc.blob)))
+            }
             Body::Skill(skill) => {
                 let scripts: Vec<_> = skill.files.iter().filter(|file| file.runs_code).collect();
                 let files: Vec<String> = scripts.iter().map(|file| file.path.clone()).collect();
                 let lines =
                     scripts.iter().map(|it| format!("{}\0{}\0", it.path, String::from(it.blob)));
                 let version: String = lines.collect();
-                let runs = (!files.is_empty())
-                    .then(|| Self::new("has scripts", &files.join(", "), &version))?;
+                let (when, what) = match &skill.embedded[..] {
+                    [] => ("has scripts", files.join(", ")),
+                    embedded => ("starts hooks or servers by itself", commands(embedded)),
+                };
+                let runs = (!files.is_empty()).then(|| Self::new(when, &what, &version))?;
                 Some(Self { files, ..runs })
             }
             Body::Agent(agent) => {
@@ -156,13 +165,26 @@ impl Runs {
         }
     }
 
-    pub(crate) fn of_server(transport: &Transport) -> Option<Self> {
+    pub fn of_server(transport: &Transport) -> Option<Self> {
         let Transport::Stdio { command, args, env } = transport else { return None };
         let variables = env.iter().map(|(key, value)| format!("{key}={}", quote(value)));
         let line: Vec<String> =
             variables.chain([command].into_iter().chain(args).map(|word| quote(word))).collect();
         Some(Self::new("started by the tool", &line.join(" "), &line.join(" ")))
     }
+}
+
+/// A line for each hook and server.
+fn commands(embedded: &[Embedded]) -> String {
+    let line = |embedded: &Embedded| match embedded {
+        Embedded::Hook(command) => format!("hook: {command}\n"),
+        Embedded::Server(Transport::Remote { url, .. }) => format!("server: {url}\n"),
+        Embedded::Server(local) => {
+            format!("server: {}\n", Runs::of_server(local).map(|it| it.what).unwrap_or_default())
+        }
+        Embedded::Unread(path) => format!("whatever {path} declares\n"),
+    };
+    embedded.iter().map(line).collect()
 }
 
 /// The tool, the key and the value of each of these keys in an agent's `tool_extras`.
@@ -176,7 +198,7 @@ pub(crate) fn extras<'a>(
 }
 
 /// What a skill, a command or an agent lets a model do without asking.
-pub(crate) fn grants(resource: &Resource) -> Option<String> {
+pub fn grants(resource: &Resource) -> Option<String> {
     let tools = match &resource.body {
         Body::Skill(skill) => skill.allowed_tools.as_ref(),
         Body::Command(command) => command.fields.get("allowed-tools"),

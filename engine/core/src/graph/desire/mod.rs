@@ -123,8 +123,7 @@ pub fn desire<'a>(selection: &Selection<'a>, host: MachineInputs<'_>) -> Desired
                 if team.settings.require_team_scripts
                     && !policy::runs_a_team_script(&hook.command) =>
             {
-                let why = "requireTeamScripts allows only one plain call of a script in ~/.teamai/team-scripts/";
-                desired.skip(address, why);
+                desired.skip(address, policy::ONLY_TEAM_SCRIPTS);
             }
             Body::Variable(_) | Body::Secret(_) if is_reserved_variable(address.name()) => {
                 desired.skip(address, "the name is reserved, since it controls the shell");
@@ -137,6 +136,9 @@ pub fn desire<'a>(selection: &Selection<'a>, host: MachineInputs<'_>) -> Desired
             }
             Body::Secret(secret) => desired.delivery.env.secrets.push((address, secret)),
             Body::Instructions(_) => {}
+            _ if let Some(why) = policy::embedded_refusal(resource, &team.settings) => {
+                desired.skip(address, why);
+            }
             _ => {
                 desired.runs.extend(Runs::of(resource).map(|runs| (address.clone(), runs)));
                 desired.delivery.resources.push(resource);

@@ -1,14 +1,41 @@
 //! The limits that teamai.yaml puts on hooks and MCP servers.
 
-use teamai_schemas::{Settings, Transport};
+use teamai_schemas::{Embedded, Resource, Settings, Transport, redact};
 
 const INTERPRETERS: &[&str] = &["bash", "sh", "zsh", "python", "python3", "node", "ruby", "perl"];
+pub(super) const ONLY_TEAM_SCRIPTS: &str =
+    "requireTeamScripts allows only one plain call of a script in ~/.teamai/team-scripts/";
 /// Stands for the home folder in a word, where the shell would really expand it.
 const HOME: char = '\0';
+
+/// Why the team's policy refuses a hook or a server that comes inside a resource.
+pub fn embedded_refusal(resource: &Resource, settings: &Settings) -> Option<String> {
+    let limits_servers =
+        !settings.allowed_commands.is_empty() || !settings.allowed_hosts.is_empty();
+    (limits_servers || settings.require_team_scripts).then_some(())?;
+    let why = resource.embedded().into_iter().find_map(|embedded| match embedded {
+        Embedded::Hook(command) => (settings.require_team_scripts && !runs_a_team_script(&command))
+            .then(|| format!("it has a hook, `{command}`, and {ONLY_TEAM_SCRIPTS}")),
+        Embedded::Server(server) => Some(format!("it has a server, and {}", refusal(&server, settings)?)),
+        Embedded::Unread(path) => Some(format!(
+            "it declares hooks or servers in `{path}`, which cannot be read to check them against the team's policy"
+        )),
+    })?;
+    Some(redact(&why).into_owned())
+}
 
 /// Why `allowedCommands` or `allowedHosts` refuses a server.
 pub fn refusal(transport: &Transport, settings: &Settings) -> Option<String> {
     match transport {
+        Transport::Stdio { command, env, .. }
+            if !settings.allowed_commands.is_empty()
+                && !command.contains(['/', '\\'])
+                && env.iter().any(|(key, _)| key.eq_ignore_ascii_case("PATH")) =>
+        {
+            Some(format!(
+                "its own `PATH` could make `{command}` any program, whatever sharing.mcp.allowedCommands lists"
+            ))
+        }
         Transport::Stdio { command, .. } => {
             let allowed =
                 settings.allowed_commands.is_empty() || settings.allowed_commands.contains(command);

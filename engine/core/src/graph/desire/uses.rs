@@ -42,10 +42,10 @@ const ADDRESS_WORDS: &[&str] =
 type Teams<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// One way in which a resource takes a value of the member's somewhere.
-pub(crate) struct Use {
+pub struct Use {
     pub resource: Address,
     /// The value's name. For a variable, what it steers.
-    pub(crate) topic: String,
+    pub topic: String,
     /// What the member agrees to: an origin, a program, or the team's commands.
     pub place: String,
     /// For a person, after the resource's address.
@@ -59,7 +59,7 @@ impl Use {
 }
 
 /// `overrides` says whether the member has their own value for one of the team's variables.
-pub(crate) fn uses(selection: &Selection<'_>, overrides: &dyn Fn(&str) -> bool) -> Vec<Use> {
+pub fn uses(selection: &Selection<'_>, overrides: &dyn Fn(&str) -> bool) -> Vec<Use> {
     let named =
         selection.delivered().filter(|it| matches!(it.address.kind(), Kind::Env | Kind::Secret));
     let bodies: HashMap<_, _> =

@@ -47,6 +47,10 @@ pub(crate) fn tip_ref(source: &Subscription) -> String {
 }
 
 impl Fetcher {
+    pub(super) fn address_of(&self, repo: &str) -> Option<Remote> {
+        address::resolve(repo, self.team.as_ref(), &self.machine).ok()
+    }
+
     pub fn new(machine: &Machine, network: Network, team: Option<Remote>) -> Self {
         Self { machine: machine.clone(), network, team, with_login: true, failed: Mutex::default() }
     }

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use teamai_base::threads::locked;
 use teamai_base::{Error, Machine, Result};
-use teamai_schemas::{BlobId, Blobs};
+use teamai_schemas::{BlobId, Blobs, Subscription};
 
 use super::fetch::Fetcher;
 use super::graft::{Unfetched, Wanted};
@@ -60,6 +60,11 @@ impl TeamRepo {
             self = self.fetching_for(origin, machine, network);
         }
         self
+    }
+
+    /// The address of a source, as it is fetched.
+    pub fn address_of(&self, source: &Subscription) -> Option<Remote> {
+        self.supply.fetcher.as_ref()?.address_of(&source.repo)
     }
 
     /// For teamai's own clone, which does not say where it came from.

@@ -1,6 +1,6 @@
 //! `scripts.postPull`: when it is due, and the copy of the team repo that it runs in.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -16,10 +16,6 @@ use crate::plan::{PlanFilter, Request};
 use crate::repo::Store;
 use crate::sync::Planner;
 use crate::sync::prepared::PreparedPlan;
-
-/// What a script can load or start from anywhere in the repo.
-const CODE_ENDINGS: &[&str] =
-    &[".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".node", ".wasm", ".sh", ".py", "package.json"];
 
 /// The team's script, due once an apply is done. Close the [`LockedState`] before running it.
 #[derive(Clone, Debug)]
@@ -66,7 +62,7 @@ impl Planner<'_> {
         else {
             return Ok(());
         };
-        let address = Address::new(Kind::Script, "postPull");
+        let address = PostPull::address();
         let asks = self.install.config.approvals == Some(Approvals::Executables);
         let is_checkout = self.install.config.is_single_repo();
         let approving = match &request.filter {
@@ -89,14 +85,18 @@ impl Planner<'_> {
         if settled.is_some_and(|last| last.files == all) {
             return Ok(());
         }
-        let code = code_version(&files, script);
+        // What an approval covers.
+        let blobs = store.blobs()?;
+        let code_version =
+            |files: &[TreeFile]| version(script.code(files, &blobs).into_iter(), script);
+        let code = code_version(&files);
         let approved =
             self.ledger.approvals(&owner.install)?.get(&address.to_string()) == Some(&code);
         let baseline = Baseline::new(self.install, &store, None);
         let is_teams = || {
             baseline.revision().is_some_and(|base| {
                 base.team.settings.post_pull.as_ref() == Some(script)
-                    && store.files(&base.commit).is_ok_and(|all| code_version(&all, script) == code)
+                    && store.files(&base.commit).is_ok_and(|all| code_version(&all) == code)
             })
         };
         let is_foreign = is_checkout && !approved && !is_teams();
@@ -108,7 +108,7 @@ impl Planner<'_> {
         let mut effect = Effect::new(address.clone(), EffectKind::RunScript, &command);
         if request.diffs {
             let old = last.as_ref().and_then(|last| store.files(&last.commit).ok());
-            effect.diff = diff(&store.blobs()?, [&old.unwrap_or_default(), &files], script);
+            effect.diff = diff(&blobs, [&old.unwrap_or_default(), &files], script);
         }
         if (asks && request.automatic && !approved) || (is_foreign && !request.overrules(&baseline))
         {
@@ -139,6 +139,27 @@ impl PostPull {
     /// The variable that tells a teamai started by the script not to run the script again.
     pub const RUNNING: &str = "TEAMAI_IN_POST_PULL";
     const INCOMPLETE: &str = "it runs after a pull without errors";
+
+    /// Its name in plans and approvals.
+    pub fn address() -> Address {
+        Address::new(Kind::Script, "postPull")
+    }
+
+    /// The paths at which the script's old and new code differ, each with its two files. The script
+    /// comes first and then its folder, since a long diff is cut.
+    pub fn changed_code<'a>(
+        script: &TeamScript,
+        code: [&[&'a TreeFile]; 2],
+    ) -> Vec<(&'a str, [Option<&'a TreeFile>; 2])> {
+        let mut files: BTreeMap<_, [Option<&TreeFile>; 2]> = BTreeMap::new();
+        for (at, file) in [0, 1].into_iter().flat_map(|at| code[at].iter().map(move |it| (at, *it)))
+        {
+            let place = (file.path != script.path, !script.is_beside(file), &*file.path);
+            files.entry(place).or_default()[at] = Some(file);
+        }
+        let changed = files.into_iter().filter(|(_, [was, is])| was != is);
+        changed.map(|((.., path), sides)| (path, sides)).collect()
+    }
 
     /// The script, unless the apply that led to `plan` left something undone.
     pub fn after(self, plan: &mut teamai_plans::Plan) -> Option<Self> {
@@ -180,37 +201,16 @@ fn version<'a>(files: impl Iterator<Item = &'a TreeFile>, script: &TeamScript) -
     fingerprint(files.map(line).chain([script.path.clone(), String::from(script.blob)]))
 }
 
-/// What an approval covers.
-fn code_version(files: &[TreeFile], script: &TeamScript) -> Fingerprint {
-    version(files.iter().filter(|file| is_beside(file, script) || is_code(file)), script)
-}
-
-/// The script, and what is in or below its folder, unless that is the whole repo.
-fn is_beside(file: &TreeFile, script: &TeamScript) -> bool {
-    let folder = script.path.rfind('/').map(|at| &script.path[..=at]);
-    file.path == script.path || folder.is_some_and(|folder| file.path.starts_with(folder))
-}
-
-fn is_code(file: &TreeFile) -> bool {
-    file.mode != FileMode::Regular || CODE_ENDINGS.iter().any(|end| file.path.ends_with(end))
-}
-
 /// How the script's code changed from the old files to the new.
 fn diff(blobs: &dyn Blobs, [old, new]: [&[TreeFile]; 2], script: &TeamScript) -> Option<String> {
+    let [was, mut is] = [old, new].map(|files| script.code(files, blobs));
     // At first all code in the repo is new, and most of it is none of the script's.
-    let shown = |file: &&TreeFile| is_beside(file, script) || (!old.is_empty() && is_code(file));
-    let files = old.iter().chain(new).filter(shown);
-    // The script comes first, since a long diff is cut.
-    let paths: BTreeSet<_> = files.map(|file| (file.path != script.path, &file.path)).collect();
+    is.retain(|file| !old.is_empty() || script.is_beside(file));
     let mut text = String::new();
-    for (_, path) in paths {
-        let ids = [old, new]
-            .map(|files| files.iter().find(|file| file.path == *path).map(|file| file.id));
-        if ids[0] != ids[1] {
-            let [was, is] =
-                ids.map(|id| id.and_then(|id| blobs.read(&id).ok()).unwrap_or_default());
-            text += &format!("{path}\n{}", teamai_plans::diff(&was, &is));
-        }
+    for (path, sides) in PostPull::changed_code(script, [&was, &is]) {
+        let [was, is] =
+            sides.map(|file| file.and_then(|it| blobs.read(&it.id).ok()).unwrap_or_default());
+        text += &format!("{path}\n{}", teamai_plans::diff(&was, &is));
     }
     Some(text).filter(|text| !text.is_empty())
 }
