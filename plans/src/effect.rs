@@ -37,6 +37,8 @@ pub struct Effect {
 #[serde(rename_all = "snake_case")]
 pub enum EffectKind {
     InstallPackage,
+    /// A plugin or a marketplace that the team has dropped.
+    RemovePackage,
     RunScript,
 }
 

@@ -224,3 +224,77 @@ fn the_real_claude_code_installs_a_plugin() {
     offline("claude", &["plugin", "uninstall", "lint@acme"]).ok();
     member.pull().says("lint@acme");
 }
+
+#[test]
+#[ignore = "needs tests/clients/install"]
+fn the_real_claude_code_follows_a_new_pin_and_a_dropped_plugin() {
+    let programs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/clients/node_modules/.bin");
+    let (team, market) = (Team::empty(), Team::empty());
+    let names = ["lint", "same", "own"];
+    let plugins = names.map(|name| json!({"name": name, "source": format!("./{name}")}));
+    let listing = json!({"name": "acme", "owner": {"name": "Acme"}, "plugins": plugins});
+    market.write(".claude-plugin/marketplace.json", listing.to_string());
+    for tag in ["v1", "v2"] {
+        for name in names {
+            // The code of `same` changes, and its version does not.
+            let version = if (name, tag) == ("lint", "v2") { "2.0.0" } else { "1.0.0" };
+            let manifest = json!({"name": name, "version": version}).to_string();
+            market.write(&format!("{name}/.claude-plugin/plugin.json"), manifest);
+            market.write(&format!("{name}/release"), tag);
+        }
+        market.push();
+        market.git(&["tag", tag]);
+    }
+    let declare = |tag: &str, plugins: &[&str]| {
+        let plugins =
+            Vec::from_iter(plugins.iter().map(|name| json!({"name": format!("{name}@acme")})));
+        let markets =
+            json!([{"name": "acme", "repo": "https://git.example.com/acme.git", "ref": tag}]);
+        team.settings(&format!(
+            "packages: {}\n",
+            json!({"claude": {"marketplaces": markets, "plugins": plugins}})
+        ))
+        .push();
+    };
+    declare("v1", &["lint", "same"]);
+    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    let member = team.member(&["claude"]).with("PATH", path).joined();
+    let redirect = "insteadOf = https://git.example.com/acme.git";
+    member.write("~/.gitconfig", format!("[url \"{}\"]\n{redirect}\n", market.work.display()));
+    let offline = |program: &str, arguments: &[&str]| {
+        let mut command = member.program("unshare");
+        command.args(["-rn", program]).args(arguments);
+        member.finish(command, None)
+    };
+    let packages = || offline(env!("CARGO_BIN_EXE_teamai"), &["packages"]);
+    let release = |name: &str| {
+        let all = member.json("~/.claude/plugins/installed_plugins.json");
+        let folder =
+            all["plugins"][format!("{name}@acme")][0]["installPath"].as_str().map(str::to_owned);
+        folder.map(|folder| std::fs::read_to_string(Path::new(&folder).join("release")).unwrap())
+    };
+    let settings = || member.json("~/.claude/settings.json");
+    packages().ok();
+    offline("claude", &["plugin", "install", "own@acme"]).ok();
+
+    declare("v9", &["lint", "same"]);
+    member.pull();
+    packages().exits(1).says("its marketplace could not be added");
+    assert_eq!(settings()["extraKnownMarketplaces"]["acme"]["source"]["ref"], "v1");
+
+    declare("v2", &["lint", "same", "own"]);
+    member.pull().says("lint@acme");
+    packages().ok().says("Installed package.lint@acme version 2.0.0");
+    assert_eq!(["lint", "same"].map(release), [Some("v2".to_owned()), Some("v2".to_owned())]);
+    packages().ok().says("Nothing is left");
+
+    team.settings("").push();
+    member.pull().says("Run `teamai packages` to remove lint@acme, same@acme");
+    packages().ok().says("Removed package.lint@acme");
+    assert_eq!(settings()["enabledPlugins"], json!({"own@acme": true}));
+    member.pull().omits("teamai packages");
+
+    offline("claude", &["plugin", "uninstall", "own@acme"]).ok();
+    packages().ok().says("Removed package.marketplace/acme");
+    offline("claude", &["plugin", "marketplace", "list"]).ok().omits("acme");
+}

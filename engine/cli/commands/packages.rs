@@ -15,7 +15,7 @@ const SETTINGS: &str = "teamai.yaml";
 
 /// Install the npm packages and Claude Code plugins that the team declares
 ///
-/// No other command installs them. This one does not fetch, so it installs what the last plan or
+/// It also removes the plugins that the team has dropped. No other command does either. This one does not fetch, so it installs what the last plan or
 /// pull named.
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -104,7 +104,7 @@ fn carry_out(
         execute::ask(ui, "Install?", "--yes", "nothing was installed")?;
     }
     let plan = packages.install(installation, |effect| {
-        ui.working(&format!("Installing {}", effect.resource.name()))
+        ui.working(&format!("Running {} for {}", effect.command[0], effect.resource.name()))
     })?;
     if !ui.json {
         ui.print(&teamai_plans::effects_outcome(&plan, &ui.style));

@@ -11,6 +11,8 @@ const DIFF_LINES: usize = 60;
 fn title(effect: &Effect) -> &'static str {
     match (effect.kind, effect.state) {
         (EffectKind::RunScript, _) => "Runs after the apply (not reversible)",
+        (EffectKind::RemovePackage, EffectState::Deferred) => "To remove with `teamai packages`",
+        (EffectKind::RemovePackage, _) => "Removes",
         (_, EffectState::Deferred) => "To install with `teamai packages` (not reversible)",
         _ => "Installs (not reversible)",
     }
@@ -58,12 +60,13 @@ pub fn effects_outcome(plan: &Plan, style: &Style) -> String {
     for effect in plan.effects.iter().filter(|effect| effect.state != EffectState::Deferred) {
         let (name, script) = (&effect.resource, effect.kind == EffectKind::RunScript);
         // A script's failure is no failure of the pull.
+        let done = if effect.kind == EffectKind::RemovePackage { "Removed" } else { "Installed" };
         let (paint, head) = match (effect.state, script) {
             (EffectState::Done, true) => (GREEN, format!("✔ Ran {name}")),
-            (EffectState::Done, false) => (GREEN, format!("✔ Installed {name}")),
+            (EffectState::Done, false) => (GREEN, format!("✔ {done} {name}")),
             (EffectState::Failed, true) => (YELLOW, format!("⚠ {name} failed:")),
             (_, true) => (YELLOW, format!("⚠ {name} did not run:")),
-            (_, false) => (RED, format!("✖ {name} is not installed:")),
+            (_, false) => (RED, format!("✖ {name} is not {}:", done.to_lowercase())),
         };
         out.line(0, &[(paint, &head), (PLAIN, &words(effect, style))]);
         let shown = script || style.verbose || effect.state == EffectState::Failed;
@@ -71,10 +74,17 @@ pub fn effects_outcome(plan: &Plan, style: &Style) -> String {
             out.line(4, &[(DIM, line)]);
         }
     }
-    let names = Vec::from_iter(plan.effects_that(EffectState::Deferred).map(|e| e.resource.name()));
-    if !names.is_empty() {
-        let words = format!("ℹ Run `teamai packages` to install {}", some_of(&names, 60));
-        out.line(0, &[(PLAIN, &words)]);
+    for (kind, verb) in
+        [(EffectKind::RemovePackage, "remove"), (EffectKind::InstallPackage, "install")]
+    {
+        let waiting = plan.effects_that(EffectState::Deferred).filter(|it| it.kind == kind);
+        let names = Vec::from_iter(waiting.map(|it| it.resource.name()));
+        if !names.is_empty() {
+            out.line(
+                0,
+                &[(PLAIN, &format!("ℹ Run `teamai packages` to {verb} {}", some_of(&names, 60)))],
+            );
+        }
     }
     out.text
 }

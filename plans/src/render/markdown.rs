@@ -41,6 +41,7 @@ pub fn markdown(plan: &Plan, style: &Style) -> String {
         effects::markdown(plan, style, EffectKind::RunScript),
         First.part("Runs on this machine", "commands", runs),
         Part::new("| | Resource | Tools | Why |\n|---|---|---|---|\n", "resources", rows),
+        effects::markdown(plan, style, EffectKind::RemovePackage),
         effects::markdown(plan, style, EffectKind::InstallPackage),
         Third.part("Notes", "notes", notes),
         Part::new("", "diffs", diffs.map(|text| Last.entry(text))),

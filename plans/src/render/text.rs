@@ -53,6 +53,7 @@ pub fn text(plan: &Plan, style: &Style) -> String {
         page.out.title(items[0].section.title());
         if items[0].section <= Section::Adopt { page.changed(items) } else { page.staying(items) }
     }
+    effects::text(&mut page.out, plan, style, EffectKind::RemovePackage);
     effects::text(&mut page.out, plan, style, EffectKind::InstallPackage);
     let is_news = is_news(&items);
     let (shown, old): (Vec<&Notice>, Vec<&Notice>) =

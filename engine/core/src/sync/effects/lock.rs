@@ -32,6 +32,9 @@ pub(crate) struct InstalledPackage {
     /// The installer's own file that showed it. It is read again, to notice a removal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) witness: Option<PathBuf>,
+    /// Whether the member had it before the team asked for it, so that it stays when it is dropped.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) was_there: bool,
 }
 
 impl PackageLock {
@@ -44,12 +47,19 @@ impl PackageLock {
         Ok(serde_yaml::from_value(value).unwrap_or(empty))
     }
 
+    /// The record of a package in a project, or for the whole machine, however it was declared.
+    pub(super) fn of(
+        &self,
+        package: &Address,
+        project: &Option<PathBuf>,
+    ) -> Option<&InstalledPackage> {
+        self.installed.iter().find(|it| (&it.package, &it.project) == (package, project))
+    }
+
     /// The caller holds the home's lock.
-    pub(super) fn add(file: &Path, record: InstalledPackage) -> Result<()> {
+    pub(super) fn edit(file: &Path, edit: impl FnOnce(&mut Vec<InstalledPackage>)) -> Result<()> {
         let mut lock = Self::read(file)?;
-        lock.installed
-            .retain(|old| (&old.package, &old.project) != (&record.package, &record.project));
-        lock.installed.push(record);
+        edit(&mut lock.installed);
         lock.installed.sort_by(|a, b| (&a.package, &a.project).cmp(&(&b.package, &b.project)));
         let text = serde_yaml::to_string(&lock).map_err(std::io::Error::other);
         text.and_then(|text| disk::save(file, text.as_bytes())).map_err(Error::io("write", file))

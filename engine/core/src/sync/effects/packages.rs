@@ -1,4 +1,4 @@
-//! The packages that a team declares, and which of them this machine lacks.
+//! The packages that a team declares, which of them this machine lacks, and which it has dropped.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use teamai_schemas::{About, Address, Body, Kind, Package, Problem, Team};
 
 use super::fingerprint;
 use super::installer::{MARKETPLACES, PackageJob, claude_file, read_json};
-use super::lock::{LOCK_FILE, PackageLock};
+use super::lock::{InstalledPackage, LOCK_FILE, PackageLock};
 use crate::install::{Install, masking_gate};
 use crate::sync::pull::target;
 
@@ -75,13 +75,16 @@ impl<'a> Packages<'a> {
             return Err(Error::refused(message, "Run `teamai init .` first."));
         }
         let lock = PackageLock::read(&self.lock_file())?;
-        let wants_claude = self.install.config.serves("claude");
-        let mut jobs = self.jobs(team);
-        jobs.retain(|job| match only {
-            Some(only) if only.first() == Some(&job.address) => true,
-            Some(only) => only.contains(&job.address) && job.installed(&lock).is_none(),
-            None => (wants_claude || !job.is_for_claude()) && job.installed(&lock).is_none(),
-        });
+        let jobs = match only {
+            None => self.due(team, &lock, self.install.config.serves("claude")),
+            Some(only) => {
+                let is_due = |job: &PackageJob| {
+                    only.first() == Some(&job.address)
+                        || only.contains(&job.address) && job.installed(&lock).is_none()
+                };
+                self.jobs(team).into_iter().filter(is_due).collect()
+            }
+        };
 
         let mut programs: Vec<String> = jobs.iter().map(|job| job.command[0].clone()).collect();
         programs.dedup();
@@ -94,6 +97,12 @@ impl<'a> Packages<'a> {
             let mut effect = job.effect();
             if let Some(why) = job.obstacle(self.machine) {
                 effect.set(EffectState::Held, why);
+            } else if !job.removes
+                && job.is_for_claude()
+                && lock.of(&job.address, &job.project).is_some()
+                && job.claude_entry(self.machine).is_some()
+            {
+                effect.set(EffectState::Planned, "takes the place of the one that is installed");
             }
             plan.effects.push(effect);
         }
@@ -103,22 +112,28 @@ impl<'a> Packages<'a> {
     /// Runs each planned effect, whatever became of the others, and returns the plan with the outcomes.
     pub fn install(&self, installation: Installation, starting: impl Fn(&Effect)) -> Result<Plan> {
         let Installation { mut plan, jobs } = installation;
-        let mut lacking: Vec<&str> = Vec::new();
+        let mut lacking = Vec::new();
         for (effect, job) in plan.effects.iter_mut().zip(&jobs) {
-            if let Package::Plugin { name, .. } = &job.package
-                && name.split_once('@').is_some_and(|(_, market)| lacking.contains(&market))
-                && effect.state == EffectState::Planned
-            {
-                effect.set(EffectState::Held, "its marketplace could not be added");
+            let market = job.marketplace();
+            match effect.state {
+                EffectState::Planned
+                    if job.removes
+                        && job.is_marketplace()
+                        && job.plugins_in_use(self.machine) > 0 =>
+                {
+                    effect.set(EffectState::Held, "a plugin from it is still installed");
+                }
+                EffectState::Planned if !job.removes && lacking.contains(&market) => {
+                    effect.set(EffectState::Held, "its marketplace could not be added");
+                }
+                EffectState::Planned => {
+                    starting(effect);
+                    self.run(job, effect)?;
+                }
+                _ => {}
             }
-            if effect.state == EffectState::Planned {
-                starting(effect);
-                self.run(job, effect)?;
-            }
-            if let Package::Marketplace { name, .. } = &job.package
-                && effect.state != EffectState::Done
-            {
-                lacking.push(name);
+            if job.is_marketplace() && effect.state != EffectState::Done {
+                lacking.push(market);
             }
         }
         Ok(plan)
@@ -133,21 +148,58 @@ impl<'a> Packages<'a> {
         Some((field("repo").or_else(|| field("url")).or_else(official)?, field("ref")))
     }
 
-    /// What is worth a hint: missing, and of use here. It starts no process.
+    /// What is worth a hint: due, and of use here. It starts no process.
     pub fn missing(&self, team: &Team, has_claude: bool) -> Vec<Effect> {
-        let mut jobs = self.jobs(team);
-        jobs.retain(|job| (has_claude || !job.is_for_claude()) && !job.lacks_manifest());
-        if !jobs.is_empty()
-            && let Ok(lock) = PackageLock::read(&self.lock_file())
-        {
-            jobs.retain(|job| job.installed(&lock).is_none());
+        let Ok(lock) = PackageLock::read(&self.lock_file()) else { return Vec::new() };
+        let jobs = self.due(team, &lock, has_claude);
+        jobs.iter().filter(|job| !job.lacks_manifest()).map(PackageJob::effect).collect()
+    }
+
+    /// What is to be removed, and then what is to be installed.
+    fn due(&self, team: &Team, lock: &PackageLock, with_claude: bool) -> Vec<PackageJob> {
+        let declared = self.jobs(team);
+        // A declaration that cannot be read drops nothing.
+        let is_sound =
+            !Self::problems(team).iter().any(Problem::is_error) && team.settings.opt_outs.is_some();
+        let is_dropped = |record: &&InstalledPackage| {
+            let is_same = |job: &PackageJob| {
+                job.address == record.package && job.project.is_some() == record.project.is_some()
+            };
+            is_sound && !declared.iter().any(is_same)
+        };
+        let (mut markets, mut jobs): (Vec<_>, Vec<_>) = lock
+            .installed
+            .iter()
+            .filter(is_dropped)
+            .filter_map(PackageJob::removal)
+            .partition(PackageJob::is_marketplace);
+        // A marketplace stays for the sake of the member's own plugins from it.
+        markets.retain(|market| {
+            market.plugins_in_use(self.machine)
+                <= jobs.iter().filter(|it| it.marketplace() == market.marketplace()).count()
+        });
+        jobs.append(&mut markets);
+
+        let mut moved = Vec::new();
+        for job in declared {
+            let (is_missing, market) =
+                (job.installed(lock).is_none(), job.marketplace().map(str::to_owned));
+            if is_missing && job.is_marketplace() && lock.of(&job.address, &None).is_some() {
+                moved.push(market.clone());
+            }
+            jobs.extend((is_missing || moved.contains(&market)).then_some(job));
         }
-        jobs.iter().map(PackageJob::effect).collect()
+        jobs.retain(|job| with_claude || !job.is_for_claude());
+        jobs
     }
 
     fn run(&self, job: &PackageJob, effect: &mut Effect) -> Result<()> {
+        let lock = PackageLock::read(&self.lock_file())?;
+        let earlier = lock.of(&job.address, &job.project).filter(|_| !job.removes);
+        let was_there =
+            job.claude_entry(self.machine).is_some() && earlier.is_none_or(|it| it.was_there);
         let program = &job.command[0];
-        let output = match job.run(self.machine) {
+        let output = match job.run(self.machine, earlier.is_some()) {
             Ok(output) => output,
             Err(error) => {
                 effect.set(EffectState::Failed, format!("cannot start `{program}`: {error}"));
@@ -160,16 +212,28 @@ impl<'a> Packages<'a> {
             effect.set(EffectState::Failed, format!("`{program}` failed ({})", output.status));
             return Ok(());
         }
-        let record = job.record(self.machine);
+        let record = job.record(self.machine, was_there);
         let detail = match (record.version.as_deref(), job.wanted_plugin_version()) {
             (Some(got), Some(wanted)) if got != wanted => format!(
-                "version {got}, though the team asks for {wanted}; try `claude plugin update`"
+                "version {got}, though the team asks for {wanted}; that is what its marketplace has"
             ),
             (got, _) => got.map(|got| format!("version {got}")).unwrap_or_default(),
         };
         effect.set(EffectState::Done, detail);
         let _lock = disk::lock(&self.machine.data().join("lock"), || {})?;
-        PackageLock::add(&self.lock_file(), record)
+        PackageLock::edit(&self.lock_file(), |all| {
+            all.retain(|old| (&old.package, &old.project) != (&job.address, &job.project));
+            // Its plugins are due until each is installed anew, also if this run ends before that.
+            let ending = job
+                .marketplace()
+                .filter(|_| job.is_marketplace() && earlier.is_some())
+                .map(|it| format!("@{it}"));
+            let own = all
+                .iter_mut()
+                .filter(|old| ending.as_ref().is_some_and(|it| old.package.name().ends_with(it)));
+            own.for_each(|old| old.declared = Default::default());
+            all.extend((!job.removes).then_some(record));
+        })
     }
 
     /// npm's first, and each marketplace before the plugins.
