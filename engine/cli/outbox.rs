@@ -18,6 +18,7 @@ pub(crate) fn send_waiting(context: &Context<'_>, install: &Install, offline: bo
             // One line for each thing that is sent.
             send_learnings(context, install);
             send_credit(context, install);
+            teamai_setup::update_member(install, context.machine, context.ui.network());
         }
     }
 }

@@ -92,6 +92,9 @@ pub(crate) fn choose(
     let lost = Vec::from_iter(had.keys().copied().filter(is_lost));
 
     context.saved(words);
+    if !context.dry_run {
+        teamai_setup::update_member(&install, context.machine, ui.network());
+    }
     ui.problems(&problems);
     if ui.json {
         let saved = !context.dry_run;

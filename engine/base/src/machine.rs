@@ -67,6 +67,13 @@ impl Machine {
         self.variable(name).is_some_and(|value| value != "0" && !is_no(value))
     }
 
+    /// Whether this is a job of a CI system.
+    pub fn is_ci(&self) -> bool {
+        ["CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL", "TF_BUILD"]
+            .iter()
+            .any(|name| self.switched_on(name))
+    }
+
     pub fn unattended(&self) -> bool {
         match self.variable("TEAMAI_MODE").map(|mode| mode.trim().to_lowercase()).as_deref() {
             Some("attended") => false,

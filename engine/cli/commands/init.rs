@@ -114,8 +114,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let role = clause(", as ", roles.first(), "");
     ui.done(format!("Joined {name} in {place} ({scope} scope){role}"));
     ui.working("Adding you to the team's roster");
-    let as_text = |seconds| timestamp(seconds).to_string();
-    if let Err(why) = teamai_setup::register_member(&install, machine, ui.network(), as_text) {
+    let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+    if let Err(why) = teamai_setup::register_member(&install, machine, ui.network(), &now) {
         ui.info(format!("You are not on the team's roster, which changes nothing here: {why}"));
     }
 

@@ -1,12 +1,10 @@
 //! Joins a team: everything that `init` does before the first plan.
 
 use std::path::Path;
-use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use teamai_base::{Error, Machine, Result, dashed, disk};
 use teamai_core::install::{FORMAT_VERSION, Publisher};
-use teamai_core::repo::DataBranch;
 use teamai_core::{Config, ConfigEdit, Git, Install, Network, Remote};
 
 /// A file for a new team repo: its path, its bytes, and whether it is executable.
@@ -164,40 +162,6 @@ pub fn seed_team_repo(
     let publisher = Publisher { install, clone: &install.clone, machine, network };
     publisher.commit(&publisher.default_branch()?, "Set up the team repo\n", &|read| {
         files.iter().filter(|(path, ..)| read(path).is_none()).cloned().collect()
-    })
-}
-
-/// Adds the member to the roster on `teamai-reports`, which grants nothing. `format_time` takes
-/// seconds since 1970. Fails with git's reason.
-pub fn register_member(
-    install: &Install,
-    machine: &Machine,
-    network: Network,
-    format_time: fn(u64) -> String,
-) -> Result<(), String> {
-    let name = install.username();
-    let path = format!("members/{}.yaml", dashed(name));
-    let now = format_time(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
-    let message = format!("[teamai] Register member {name}\n");
-    install.publish(machine, network, DataBranch::Reports, &message, &|read| {
-        let old = read(&path).map(|bytes| {
-            teamai_schemas::read_yaml::<serde_json::Map<String, Value>>(&path, &bytes)
-        });
-        // A file that someone broke by hand is theirs to mend.
-        let Ok(old) = old.transpose() else { return Vec::new() };
-        let mut member = old.clone().unwrap_or_default();
-        for (key, value) in [("username", name), ("displayName", name), ("registeredAt", &now)] {
-            member.entry(key).or_insert(json!(value));
-        }
-        member.extend(install.config.primary_role.iter().map(|id| ("role".to_owned(), json!(id))));
-        for project in install.config.projects.iter().map(|id| json!(id)) {
-            match member.entry("projects").or_insert(json!([])) {
-                Value::Array(projects) if !projects.contains(&project) => projects.push(project),
-                _ => {}
-            }
-        }
-        let text: String = member.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
-        Vec::from_iter((old != Some(member)).then(|| (path.clone(), text.into(), false)))
     })
 }
 

@@ -37,10 +37,8 @@ fn twenty_members_and_several_runs_of_one_publish_at_once() {
             Vec::from_iter((0..20).map(|n| team.member(&[]).with("USER", format!("m{n}"))));
         at_once(&members, |_, member| {
             let install = join(member, &team);
-            teamai_setup::register_member(&install, &member.machine, NETWORK, |now| {
-                now.to_string()
-            })
-            .unwrap();
+            teamai_setup::register_member(&install, &member.machine, NETWORK, "2026-01-01")
+                .unwrap();
         });
         assert_eq!(on_remote(&team, &["ls-tree", "teamai-reports:members"]).lines().count(), 20);
         members.extend(vec![members[0].clone(); 5]);
