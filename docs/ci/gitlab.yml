@@ -29,6 +29,8 @@ teamai:
     - |
       status=0
       teamai validate || status=$?
+      # The roster, so that the plan can count people. A team may have none yet.
+      git fetch --quiet origin '+refs/heads/teamai-reports*:refs/remotes/origin/teamai-reports*' || true
       base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
       teamai plan --base "$base" --comment
       exit "$status"

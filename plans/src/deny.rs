@@ -26,6 +26,8 @@ enum What {
 const WORDS: &[(&str, What)] = &[
     ("runs-code", What::RunsCode),
     ("delete", What::Delete),
+    ("suspicious-text", What::Risk(RiskKind::SuspiciousText)),
+    ("unpinned", What::Risk(RiskKind::Unpinned)),
     ("hidden-text", What::Risk(RiskKind::HiddenText)),
     ("mcp-host", What::Risk(RiskKind::McpHost)),
     ("gateway", What::Risk(RiskKind::Gateway)),
@@ -44,7 +46,7 @@ impl FromStr for Deny {
             return Ok(deny(what.clone()));
         }
         let (words, kinds) =
-            (WORDS.iter().map(|(word, _)| *word), Kind::ALL.iter().map(|kind| kind.prefix()));
+            (WORDS.iter().map(|(word, _)| *word), Kind::NAMED.iter().map(|kind| kind.prefix()));
         let start = text.split('.').next().unwrap_or_default();
         let open = start.contains(['*', '?', '[', '{']);
         if open || (start != text && kinds.clone().any(|kind| kind == start)) {

@@ -22,6 +22,6 @@ pub use fingerprint::Fingerprint;
 pub use plan::{Approval, Code, Notice, Plan, Summary, Target};
 pub use render::{Style, effects_outcome, markdown, outcome, team_markdown, team_text, text};
 pub use team::{
-    Combination, ContextSize, Denial, FileDiff, NeededSecret, Reach, Revision, Risk, RiskKind,
-    TeamChange, TeamPlan, TeamSummary, Unreached,
+    Combination, ContextSize, Denial, FileDiff, MemberStep, Mix, NeededSecret, Reach, Revision,
+    Risk, RiskKind, TeamChange, TeamPlan, TeamSummary, Unreached,
 };

@@ -19,13 +19,26 @@ pub struct TeamPlan {
     pub roles: Vec<String>,
     pub projects: Vec<String>,
     pub tools: Vec<String>,
+    /// How many people the team's roster has. Absent if the checkout has no roster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub people: Option<usize>,
+    /// Of all audiences, those that nobody has among them.
     pub summary: TeamSummary,
+    /// Whom any of the changes reaches.
+    #[serde(default)]
+    pub affected: Reach,
+    /// Those of them who lose something.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub losing: Option<Reach>,
     /// What a reviewer should read first, the gravest first.
     pub risks: Vec<Risk>,
     /// One for each distinct effect on a resource.
     pub changes: Vec<TeamChange>,
     /// What members must newly set.
     pub secrets: Vec<NeededSecret>,
+    /// What else members must do.
+    #[serde(default)]
+    pub steps: Vec<MemberStep>,
     /// Resources of this change that no role, project or tag receives.
     pub unreached: Vec<Unreached>,
     /// For each audience whose always-on context changes.
@@ -48,7 +61,7 @@ pub struct Revision {
 
 /// Whom something reaches.
 #[derive(
-    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 pub struct Reach {
     /// Every role and project, and members who have none.
@@ -66,10 +79,45 @@ pub struct Reach {
     /// A role and a project that have it only together.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub combinations: Vec<Combination>,
+    /// Other sets of roles, projects and tags that have it only together.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mixes: Vec<Mix>,
+    /// How many people on the roster it reaches. Absent if the checkout has no roster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub people: Option<usize>,
+    /// Whether some of them have no role and no project.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub people_with_no_role: bool,
+    /// Their names, when they are five or fewer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
+}
+
+/// Roles, projects and tags that one member has at once.
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+pub struct Mix {
+    pub roles: Vec<String>,
+    pub projects: Vec<String>,
+    pub tags: Vec<String>,
+}
+
+/// Something that members must do for the change to take effect.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct MemberStep {
+    /// Such as "run `teamai packages`".
+    pub what: String,
+    /// The resources that wait for it.
+    pub resources: Vec<Address>,
+    #[serde(flatten)]
+    pub reach: Reach,
 }
 
 /// A role together with a project.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Combination {
     pub role: String,
     pub project: String,
@@ -97,8 +145,14 @@ pub struct TeamChange {
     pub renamed_from: Option<Address>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub renamed_to: Option<Address>,
-    /// The estimated change in what every session loads.
+    /// The estimated change in what every session loads, in the tool where it is largest.
     pub context_tokens: i64,
+    /// The tools that load it always, where the others load it only when it is needed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub context_tools: Vec<String>,
+    /// For a source's new pin, the forge's page of the commits in between.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub diffs: Vec<FileDiff>,
 }
@@ -112,35 +166,37 @@ pub struct FileDiff {
     pub diff: String,
 }
 
-/// Why a change deserves a reviewer's attention.
+/// Why a change deserves a reviewer's attention, the gravest first.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum RiskKind {
+    SuspiciousText,
     HiddenText,
     Hook,
     McpCommand,
     Package,
     Env,
     Script,
+    Workflow,
+    Unpinned,
     McpHost,
     Gateway,
     AgentTools,
     Policy,
     Clash,
-    Workflow,
 }
 
 impl RiskKind {
     /// Whether it is code that runs on members' machines.
     pub fn runs(self) -> bool {
-        (Self::Hook..=Self::Script).contains(&self) || self == Self::Workflow
+        (Self::Hook..=Self::Workflow).contains(&self)
     }
 }
 
 /// A change that a reviewer should read, such as a new hook's command.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Risk {
     pub kind: RiskKind,
     /// `None` for a setting of the team.
@@ -150,6 +206,9 @@ pub struct Risk {
     pub reach: Reach,
     /// Such as "before each Bash call".
     pub message: String,
+    /// For suspicious text, its file and line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
     /// The command, script or text in question.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
@@ -178,14 +237,16 @@ pub struct Unreached {
     pub message: String,
 }
 
-/// Estimated tokens of rules without `paths:`, instruction text, and the descriptions of skills
-/// and agents.
+/// Estimated tokens of what every session loads, in the tool where that changes most.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ContextSize {
     pub role: Option<String>,
     pub project: Option<String>,
     pub before: i64,
     pub after: i64,
+    /// The tools where it changes so much, if the others load less of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<String>,
 }
 
 /// What one `--deny` refuses in a plan.
@@ -208,6 +269,13 @@ pub struct TeamSummary {
     pub hold: usize,
 }
 
+impl Reach {
+    /// Whether the roster shows that nobody is in this audience now.
+    pub fn is_vacant(&self) -> bool {
+        self.people == Some(0)
+    }
+}
+
 impl TeamChange {
     pub fn new(resource: Address, action: Action, reason: Reason) -> Self {
         Self {
@@ -222,6 +290,8 @@ impl TeamChange {
             renamed_from: None,
             renamed_to: None,
             context_tokens: 0,
+            context_tools: Vec::new(),
+            link: None,
             diffs: Vec::new(),
         }
     }
@@ -229,9 +299,9 @@ impl TeamChange {
 
 impl Risk {
     pub fn new(kind: RiskKind, message: impl Into<String>) -> Self {
-        let (resource, reach, code, code_is_diff) = Default::default();
+        let (resource, reach, source, code, code_is_diff) = Default::default();
         let (action, message) = (Action::Update, message.into());
-        Self { kind, resource, action, reach, message, code, code_is_diff }
+        Self { kind, resource, action, reach, message, source, code, code_is_diff }
     }
 
     pub fn showing(self, code: &str) -> Self {
@@ -249,9 +319,9 @@ impl Risk {
 }
 
 impl TeamSummary {
-    pub fn of(changes: &[TeamChange]) -> Self {
+    pub fn of<'a>(changes: impl IntoIterator<Item = &'a TeamChange> + Clone) -> Self {
         let count = |wanted: &dyn Fn(&TeamChange) -> bool| {
-            let found = changes.iter().filter(|change| wanted(change));
+            let found = changes.clone().into_iter().filter(|change| wanted(change));
             found.map(|change| &change.resource).collect::<std::collections::BTreeSet<_>>().len()
         };
         Self {

@@ -81,6 +81,7 @@ impl Member {
     pub(crate) fn fetch(&self) -> Install {
         let install = self.install();
         install.fetch(&self.machine, Network::Unattended).unwrap();
+        install.fetch_sources(&self.machine, Network::Unattended).unwrap();
         install
     }
 

@@ -24,6 +24,9 @@ pub(crate) fn isolated(test: impl FnOnce()) {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args(["--exact", thread.name().unwrap()]).env_clear();
     command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", home.path());
+    // With these, insta finds its snapshots without cargo, and can be told to write them.
+    command.envs(std::env::vars().filter(|(name, _)| name.starts_with("INSTA_")));
+    command.env("INSTA_WORKSPACE_ROOT", concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
     let output = command.env("GIT_CONFIG_NOSYSTEM", "1").env(INSIDE, "1").output().unwrap();
     let said = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && said.contains(" 1 passed"), "{said}");

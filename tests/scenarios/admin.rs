@@ -153,6 +153,35 @@ fn tags_are_drafted_and_nothing_is_sent() {
 }
 
 #[test]
+fn the_roster_follows_a_members_choice_and_has_no_ci_runner() {
+    let projects = "projects: [{id: atlas, resources: {}}, {id: beacon, resources: {}}]\n";
+    let team = Team::with(&[("manifest/roles.yaml", ROLES), ("manifest/projects.yaml", projects)]);
+    let member = team.member(&[]);
+    member.join(&["--role", "web", "--project", "atlas"]).ok();
+    team.member(&[]).with("USER", "builder").with("CI", "true").join(&["--role", "web"]).ok();
+    let roster = || {
+        let all = member.run(&["members", "--json"]).ok().json()["members"].take();
+        json!([all.as_array().unwrap().len(), all[0]["roles"], all[0]["projects"]])
+    };
+    member.run(&["roles", "set", "mobile", "--add", "web"]).ok();
+    member.run(&["projects", "set", "beacon"]).ok();
+    assert_eq!(roster(), json!([1, ["mobile", "web"], ["beacon"]]));
+
+    member.write(
+        "~/.teamai/config.yaml",
+        member.read("~/.teamai/config.yaml").replace("beacon", "atlas"),
+    );
+    member.pull();
+    assert_eq!(roster()[2], json!(["atlas"]));
+
+    // Their other machine has another role, and the two do not take turns to say so.
+    let other = team.member(&[]);
+    other.join(&["--role", "web"]).ok();
+    member.pull();
+    assert_eq!(roster()[1], json!(["web"]));
+}
+
+#[test]
 fn members_come_from_the_roster_and_assigned_roles_win() {
     let team = Team::with(&[
         ("manifest/roles.yaml", ROLES),

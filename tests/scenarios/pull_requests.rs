@@ -139,14 +139,15 @@ fn every_kind_of_risk_comes_first() {
             "mcp_command mcp.local",
             "package package.prettier",
             "env env.NODE_OPTIONS",
-            "script -",
             "script script.a.sh",
+            "script script.postPull",
+            "unpinned package.prettier",
             "mcp_host mcp.far",
             "agent_tools agent.helper",
         ]
     );
     let running = plan["changes"].as_array().unwrap().iter().filter(|c| c["runs_code"] == true);
-    assert_eq!(running.count(), 5);
+    assert_eq!(running.count(), 6);
     assert_eq!(plan["secrets"][0]["needed_by"], json!(["mcp.far"]));
     let page = review(&team, &["--format", "markdown", "--agent", "claude,codex,opencode"]).ok();
     insta::assert_snapshot!(page.to_string());

@@ -221,6 +221,7 @@ fn the_pull_request_plan_says_who_gets_it_and_what_it_costs() {
             format!("{action} {resource} {cost}: {detail}")
         };
         let mut lines: Vec<_> = plan["changes"].as_array().unwrap().iter().map(line).collect();
+        lines.retain(|line| !line.contains("setting."));
         lines.sort();
         lines
     };

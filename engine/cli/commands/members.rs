@@ -1,6 +1,6 @@
 //! `teamai members`: lists the team's roster.
 
-use teamai_publish::RosterEntry;
+use teamai_review::RosterEntry;
 
 use crate::prelude::*;
 use crate::propose;

@@ -12,9 +12,9 @@ mod working_tree;
 
 pub use self::change_request::{
     ChangeRequest, ChangeRequestState, CodedError, PreparedChangeRequest, PullRequestText,
-    PullRequests, RosterEntry, ScratchClone, create_scratch_clone, fetch_roster, fetch_upstream,
-    open_upstream, prepare_change_request, push_change_request, push_scratch_clone,
-    pushed_branches, read_as_proposed, refresh_change_requests,
+    PullRequests, ScratchClone, create_scratch_clone, fetch_roster, fetch_upstream, open_upstream,
+    prepare_change_request, push_change_request, push_scratch_clone, pushed_branches,
+    read_as_proposed, refresh_change_requests,
 };
 pub use self::drafts::{Draft, Drafts, FileEdit};
 pub use self::import::{Import, ImportSources, ImportStatus, Imported};

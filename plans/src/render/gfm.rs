@@ -52,11 +52,24 @@ pub(super) struct Part {
     entries: Vec<Entry>,
     /// The entries after this many are folded away.
     open: usize,
+    /// The summary of its fold, where the heading is none.
+    title: Option<&'static str>,
+    /// Markdown for the end of its fold.
+    ending: String,
 }
 
 impl Part {
     pub(super) fn new(heading: &str, noun: Noun, entries: impl Iterator<Item = Entry>) -> Self {
-        Self { heading: heading.to_owned(), noun, entries: entries.collect(), open: usize::MAX }
+        let (heading, entries) = (heading.to_owned(), entries.collect());
+        Self { heading, noun, entries, open: usize::MAX, title: None, ending: String::new() }
+    }
+
+    pub(super) fn folded_as(self, title: &'static str) -> Self {
+        Self { title: Some(title), ..self.folded_after(0) }
+    }
+
+    pub(super) fn ending(self, markdown: &str) -> Self {
+        Self { ending: format!("\n{markdown}"), ..self }
     }
 
     pub(super) fn folded_after(self, open: usize) -> Self {
@@ -70,7 +83,8 @@ impl Part {
 pub(super) fn fit(mut page: String, mut parts: Vec<Part>, foot: &str) -> String {
     parts.retain(|part| !part.entries.is_empty());
     // Room for each part's heading, fold and "more" line is set aside first.
-    let frames: usize = parts.iter().map(|part| part.heading.len() * 2 + 250).sum();
+    let frames: usize =
+        parts.iter().map(|part| part.heading.len() * 2 + part.ending.len() + 250).sum();
     let mut room = LIMIT.saturating_sub(page.len() + foot.len() + frames);
     let (text, more) = (false, true);
     use Rank::{First, Last, Second, Third};
@@ -94,11 +108,18 @@ pub(super) fn fit(mut page: String, mut parts: Vec<Part>, foot: &str) -> String 
         }
         if !folded.is_empty() {
             let summary = match open {
-                [] => format!("{} ({})", part.heading.trim_matches(['*', '\n']), folded.len()),
+                [] => format!(
+                    "{} ({})",
+                    part.title.unwrap_or(part.heading.trim_matches(['*', '\n'])),
+                    folded.len()
+                ),
                 _ => format!("{} more {}", folded.len(), part.noun),
             };
             let heading = if is_table { part.heading.as_str() } else { "" };
-            page += &format!("\n{}", details(&summary, &format!("{heading}{}", folded.concat())));
+            page += &format!(
+                "\n{}",
+                details(&summary, &format!("{heading}{}{}", folded.concat(), part.ending))
+            );
         }
         let left_out = part.entries.len() - kept.len();
         let shortened =

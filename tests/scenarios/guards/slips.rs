@@ -126,7 +126,7 @@ fn a_lost_role_holds_its_members_until_they_choose_again() {
     reviewer(&team)
         .run(&["plan", "--base", "HEAD~1"])
         .ok()
-        .says("the role intern is gone")
+        .says("The role intern is gone")
         .omits("Clashes");
     member.run(&["roles", "set", "interns"]).ok();
     member.pull();

@@ -45,8 +45,8 @@ pub(crate) struct Args {
     /// Post the plan on this CI job's pull request, or update the comment that is there
     #[arg(long, requires = "base")]
     comment: bool,
-    /// Fail if the plan has: runs-code, delete, hidden-text, mcp-host, gateway, agent-tools, policy, clash,
-    /// or an address that matches a glob such as 'hook.*'
+    /// Fail if the plan has: runs-code, delete, suspicious-text, unpinned, hidden-text, mcp-host, gateway,
+    /// agent-tools, policy, clash, or an address that matches a glob such as 'hook.*'
     #[arg(long, value_name = "WHAT", requires = "base")]
     deny: Vec<Deny>,
 }

@@ -6,7 +6,6 @@ use teamai_core::TeamRepo;
 use teamai_plans::TeamPlan;
 use teamai_review::{Comparison, Level};
 use teamai_schemas::{CheckName, Problem};
-use teamai_secrets::Gate;
 
 use super::Upstream;
 use super::upstream::Files;
@@ -17,8 +16,7 @@ pub(super) fn plan(upstream: &Upstream<'_>, commit: Oid, mine: &Files) -> Result
     let (base, head) = (upstream.head.to_string(), commit.to_string());
     let findings = |commit: &String| {
         let snapshot = repo.at_commit(commit.clone());
-        snapshot
-            .map(|it| teamai_review::validate_resources(&repo, &it, &Gate::default(), Vec::new()))
+        snapshot.map(|it| teamai_review::validate_resources(&repo, &it))
     };
     let mut clashes = findings(&head)?;
 

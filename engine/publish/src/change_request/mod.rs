@@ -24,7 +24,7 @@ use self::upstream::{Upstream, damaged};
 
 pub use self::prepare::{PreparedChangeRequest, prepare_change_request, push_change_request};
 pub use self::pull_request::{PullRequestText, PullRequests};
-pub use self::roster::{RosterEntry, fetch_roster};
+pub use self::roster::fetch_roster;
 pub use self::scratch::{CodedError, ScratchClone, create_scratch_clone, push_scratch_clone};
 
 /// A change that a member proposes to the team.

@@ -1,11 +1,16 @@
-//! The audience cases that stand for a whole team, and the reach that some of them add up to.
+//! The audience cases that stand for a whole team: all that a member could choose, and its people.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::{Itertools, iproduct};
 use teamai_core::{Audience, Graph, Selection};
-use teamai_plans::{Combination, Reach};
-use teamai_schemas::{About, Group, Problem, Team};
+use teamai_plans::{Combination, Mix, Notice};
+use teamai_schemas::{About, Group, Members, Problem, Team, listed};
+
+use crate::roster::RosterEntry;
+
+/// Stands for all whom `manifest/members.yaml` does not list.
+pub(super) const UNLISTED: &str = "*";
 
 /// The members that a case stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,7 +22,12 @@ pub(super) enum Who {
     Project(String),
     Tag(String),
     Both(Combination),
-    Members(Vec<String>),
+    Mix(Mix),
+    /// People who have the same audience. They are `moved` if the change gives them other roles.
+    Members {
+        names: Vec<String>,
+        moved: bool,
+    },
     /// The one audience that was asked for.
     Asked,
 }
@@ -32,11 +42,14 @@ pub(super) struct AudienceCase {
     /// Whether members surely are in this case, so that an error for them fails the plan. Perhaps no one
     /// combines a given role and project, and in a team with roles no one need go without.
     pub(super) is_taken: bool,
+    /// Its roles and projects that the head lacks, as `role` or `project` and the id.
+    pub(super) lost: Vec<(&'static str, String)>,
 }
 
 impl AudienceCase {
     fn new(who: Who, audience: Audience, is_taken: bool) -> Self {
-        Self { who, audiences: [audience.clone(), audience], closed: [false; 2], is_taken }
+        let audiences = [audience.clone(), audience];
+        Self { who, audiences, closed: [false; 2], is_taken, lost: Vec::new() }
     }
 
     /// `at` is 0 for the base, 1 for the head.
@@ -48,28 +61,93 @@ impl AudienceCase {
         }
         selection
     }
+
+    /// Tells of the people to whom the change gives other roles.
+    pub(super) fn move_notice(&self) -> Option<Notice> {
+        let Who::Members { names, moved: true } = &self.who else { return None };
+        let quoted = |all: &[String]| {
+            listed(all.iter().filter(|it| *it != UNLISTED).map(|it| format!("`{it}`")))
+        };
+        let [was, is] = self
+            .audiences
+            .each_ref()
+            .map(|it| Some(quoted(&it.roles)).filter(|it| !it.is_empty()).unwrap_or("none".into()));
+        let people = Some(quoted(names)).filter(|people| !people.is_empty())?;
+        Some(Notice::new(format!("the roles of {people} change from {was} to {is}")))
+    }
+
+    /// Gives it the audiences that its members really have on each side.
+    fn adjusted(mut self, base: &Team, head: &Team) -> Self {
+        // Whoever picks one of the team's first roles had none, and so had everything. A base that
+        // cannot be read may well have had roles.
+        if base.roles.is_empty() && !is_unread(base) {
+            self.audiences[0].roles.clear();
+        }
+        // A first project closes every namespace. That is told of members with no role, and must not
+        // hide what the project itself brings.
+        self.closed[0] |= !self.audiences[0].projects.is_empty();
+        if self.who == Who::Asked || is_unread(head) {
+            return self;
+        }
+        // A member whose role is gone keeps all until they choose again. This is what they have then.
+        let [was, is] = &mut self.audiences;
+        let roles = ("role", [&mut was.roles, &mut is.roles], [&base.roles, &head.roles]);
+        let projects =
+            ("project", [&mut was.projects, &mut is.projects], [&base.projects, &head.projects]);
+        for (noun, [was, is], [old, new]) in [roles, projects] {
+            was.iter_mut().for_each(|id| *id = renamed(id, new, old).unwrap_or(id).clone());
+            for id in std::mem::take(is) {
+                let stays = has(new, &id);
+                is.extend(if stays { Some(id.clone()) } else { renamed(&id, old, new).cloned() });
+                self.lost.extend((!stays && has(old, &id)).then_some((noun, id)));
+            }
+        }
+        self.closed[1] |= !self.lost.is_empty() && !head.roles.is_empty();
+        self
+    }
 }
 
-pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<AudienceCase> {
-    let mut cases = match asked {
+fn is_unread(team: &Team) -> bool {
+    team.problems.iter().any(|problem: &Problem| problem.is_error() && problem.about == About::Team)
+}
+
+fn has(groups: &[Group], id: &str) -> bool {
+    groups.iter().any(|group| group.id == id)
+}
+
+/// The id under which a group of `from` is in `to`, if that is another and nothing else differs.
+fn renamed<'a>(id: &str, from: &[Group], to: &'a [Group]) -> Option<&'a String> {
+    let own = from.iter().find(|group| group.id == id && !has(to, id))?;
+    let heir = to.iter().find(|other| other.namespaces == own.namespaces && !has(from, &other.id));
+    heir.map(|group| &group.id)
+}
+
+pub(super) fn all(
+    [base, head]: [&Team; 2],
+    roster: &[RosterEntry],
+    asked: Option<&Audience>,
+) -> Vec<AudienceCase> {
+    let cases = match asked {
         Some(audience) => vec![AudienceCase::new(Who::Asked, audience.clone(), true)],
-        None => whole_team(base, head),
+        None => groups(base, head).into_iter().chain(people(base, head, roster)).collect(),
     };
-    // Whoever picks one of the team's first roles had none, and so had everything. A base that
-    // cannot be read may well have had roles.
-    let unread = |problem: &Problem| problem.is_error() && problem.about == About::Team;
-    if base.roles.is_empty() && !base.problems.iter().any(unread) {
-        cases.iter_mut().for_each(|case| case.audiences[0].roles.clear());
-    }
-    // A first project closes every namespace. That is told of members with no role, and must not
-    // hide what the project itself brings.
-    for case in cases.iter_mut().filter(|case| !case.audiences[0].projects.is_empty()) {
-        case.closed[0] = true;
-    }
-    cases
+    cases.into_iter().map(|case| case.adjusted(base, head)).collect()
 }
 
-fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
+pub(super) fn of_mix(mix: Mix, [base, head]: [&Team; 2]) -> AudienceCase {
+    let Mix { roles, projects, tags } = mix.clone();
+    let audience = Audience { roles, projects, tags, ..Audience::default() };
+    AudienceCase::new(Who::Mix(mix), audience, false).adjusted(base, head)
+}
+
+/// Each tag of either side.
+pub(super) fn tags(teams: [&Team; 2]) -> BTreeSet<&String> {
+    let lists = teams.map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
+    lists.into_iter().flatten().flatten().collect()
+}
+
+/// Each role, project and tag, and each role with each project.
+fn groups(base: &Team, head: &Team) -> Vec<AudienceCase> {
     let ids = |of: fn(&Team) -> &[Group]| of(head).iter().chain(of(base)).map(|it| &it.id).unique();
     let (roles, projects) =
         (ids(|it| &it.roles).collect_vec(), ids(|it| &it.projects).collect_vec());
@@ -86,15 +164,14 @@ fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
         AudienceCase { closed, ..AudienceCase::new(Who::Bare, Audience::default(), false) },
     ];
     for &id in &roles {
-        let stays = head.roles.iter().any(|role| role.id == *id);
+        let stays = has(&head.roles, id);
         cases.push(AudienceCase::new(Who::Role(id.clone()), audience(Some(id), None), stays));
     }
     for &id in &projects {
-        let stays = head.projects.iter().any(|project| project.id == *id);
+        let stays = has(&head.projects, id);
         cases.push(AudienceCase::new(Who::Project(id.clone()), audience(None, Some(id)), stays));
     }
-    let lists = [base, head].map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
-    for tag in lists.into_iter().flatten().flatten().collect::<BTreeSet<_>>() {
+    for tag in tags([base, head]) {
         let subscriber = Audience { tags: vec![tag.clone()], ..Audience::default() };
         let case = AudienceCase::new(Who::Tag(tag.clone()), subscriber, false);
         cases.push(AudienceCase { closed, ..case });
@@ -103,67 +180,45 @@ fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
         let both = Who::Both(Combination { role: role.clone(), project: project.clone() });
         cases.push(AudienceCase::new(both, audience(Some(role), Some(project)), false));
     }
-    cases.extend(assigned(base, head));
     cases
 }
 
-/// Members whom `manifest/members.yaml` gives other roles than before, or several at once.
-fn assigned(base: &Team, head: &Team) -> Vec<AudienceCase> {
-    let (Some(old), Some(new)) = (&base.members, &head.members) else { return Vec::new() };
-    let mut moves: BTreeMap<[&Vec<String>; 2], Vec<String>> = BTreeMap::new();
-    let listed = old.roles.keys().chain(new.roles.keys()).sorted().dedup().map(String::as_str);
-    for name in listed.chain(["*"]) {
-        let roles = [old, new].map(|members| members.roles.get(name).unwrap_or(&members.default));
-        if roles[0] != roles[1] || roles[1].len() > 1 {
-            moves.entry(roles).or_default().push(name.to_owned());
-        }
-    }
-    let case = |(roles, names): ([&Vec<String>; 2], Vec<String>)| AudienceCase {
-        who: Who::Members(names),
-        audiences: roles.map(|roles| Audience { roles: roles.clone(), ..Audience::default() }),
-        closed: [false; 2],
-        is_taken: true,
+/// Those on the roster, and those whose roles `manifest/members.yaml` decides.
+fn people(base: &Team, head: &Team, roster: &[RosterEntry]) -> Vec<AudienceCase> {
+    let assigned =
+        |members: &Members, name: &str| members.roles.get(name).unwrap_or(&members.default).clone();
+    let mut people: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    let mut add = |name: &str, chosen: &[String], projects: &[String]| {
+        let roles = [base, head]
+            .map(|team| team.members.as_ref().map_or(chosen.to_vec(), |it| assigned(it, name)));
+        people.entry((roles, projects.to_vec())).or_default().push(name.to_owned());
     };
-    moves.into_iter().map(case).collect()
-}
-
-/// Whom these cases stand for. A case that only inherits an effect from another is left out.
-pub(super) fn reach(cases: &[AudienceCase], having: &BTreeSet<usize>) -> Reach {
-    let affected = || having.iter().map(|&index| &cases[index]);
-    let is_role = |case: &&AudienceCase| matches!(case.who, Who::Role(_));
-    let roles = cases.iter().filter(is_role).count();
-    let most_roles = roles == 0 || affected().filter(is_role).count() * 2 > roles;
-    let bare = affected().any(|case| case.who == Who::Bare);
-    let mut reach = Reach::default();
-    // Roles and projects come before the cases that combine them.
-    for case in affected() {
-        let moved = case.audiences[0] != case.audiences[1];
-        let by_role = case.audiences[1].roles.iter().any(|id| reach.roles.contains(id));
-        match &case.who {
-            Who::NoRole => reach.no_role = true,
-            Who::Role(id) => reach.roles.push(id.clone()),
-            // What is meant for a few roles also goes to those with none, whatever their project.
-            Who::Project(id) if !bare || most_roles => reach.projects.push(id.clone()),
-            Who::Tag(tag) if !bare => reach.tags.push(tag.clone()),
-            Who::Both(both) if !bare && !by_role && !reach.projects.contains(&both.project) => {
-                reach.combinations.push(both.clone())
-            }
-            Who::Members(names) if moved || !by_role => reach.members.extend(names.iter().cloned()),
-            Who::Asked => {
-                let Audience { roles, projects, tags, .. } = case.audiences[1].clone();
-                reach.no_role = roles.is_empty() && projects.is_empty() && tags.is_empty();
-                (reach.roles, reach.projects, reach.tags) = (roles, projects, tags);
-                return reach;
-            }
-            _ => {}
+    let roster = roster.iter().unique_by(|member| &member.username).collect_vec();
+    roster.iter().for_each(|member| add(&member.username, &member.roles, &member.projects));
+    let in_lists =
+        [base, head].into_iter().flat_map(|team| &team.members).flat_map(|it| it.roles.keys());
+    let joined = BTreeSet::from_iter(roster.iter().map(|member| &member.username));
+    let others =
+        in_lists.sorted().dedup().filter(|name| !joined.contains(name)).map(String::as_str);
+    match (&base.members, &head.members) {
+        (None, None) => {}
+        // A first list takes away whatever role the others chose.
+        (None, Some(_)) => {
+            base.roles.iter().for_each(|it| add(UNLISTED, std::slice::from_ref(&it.id), &[]))
         }
+        _ => others.chain([UNLISTED]).for_each(|name| add(name, &[], &[])),
     }
-    let is_group = |case: &&AudienceCase| matches!(case.who, Who::Role(_) | Who::Project(_));
-    let groups = cases.iter().filter(is_group).count();
-    reach.everyone = reach.no_role && affected().filter(is_group).count() == groups;
-    if reach.everyone {
-        reach.members.clear();
-        reach.tags.clear();
-    }
-    reach
+    let case = |((roles, projects), names): (([Vec<String>; 2], Vec<String>), _)| AudienceCase {
+        // Members write the roster themselves, so nothing in it may fail a plan.
+        is_taken: head.members.is_some() && projects.is_empty(),
+        who: Who::Members { names, moved: roles[0] != roles[1] },
+        audiences: roles.map(|roles| Audience {
+            roles,
+            projects: projects.clone(),
+            ..Audience::default()
+        }),
+        closed: [false; 2],
+        lost: Vec::new(),
+    };
+    people.into_iter().map(case).collect()
 }

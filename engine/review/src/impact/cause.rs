@@ -3,7 +3,7 @@
 use teamai_core::graph::{Verdict, definitions};
 use teamai_schemas::{Axis, Body, Kind, Resource};
 
-use super::received::{Item, Received};
+use super::received::{Filled, Item, Received};
 
 /// What became of `resource`'s file in another version. `Err` has the path that it moved to, if any.
 fn verdict_in<'a>(resource: &Resource, other: &Received<'a>) -> Result<Verdict, Option<&'a str>> {
@@ -66,7 +66,17 @@ pub(super) fn changed(old: &Item<'_>, new: &Item<'_>, head: &Received<'_>) -> Op
             _ => format!("`{is}` takes the place of `{was}`"),
         },
         body if *body != old.resource.body => return None,
+        _ if old.message() != new.message() || old.tool_filter() != new.tool_filter() => {
+            return None;
+        }
         _ if old.filled == new.filled => "`teamai.yaml` changes where it goes".to_owned(),
+        _ if let (Filled::Rivals(was), Filled::Rivals(is)) = (&old.filled, &new.filled) => {
+            let (rival, when) = match is.iter().find(|it| !was.contains(it)) {
+                Some(rival) => (rival, "now"),
+                None => (was.iter().find(|it| !is.contains(it))?, "no longer"),
+            };
+            format!("`{rival}` {when} stands in its way")
+        }
         Body::Agent(agent) => format!("the alias `{}` changed", agent.model.as_ref()?),
         _ => "a variable that it uses changed".to_owned(),
     })

@@ -5,16 +5,17 @@ use std::rc::Rc;
 
 use teamai_core::graph::definitions;
 use teamai_plans::{Action, Decision, FileDiff, Reason, Risk, TeamChange};
-use teamai_schemas::{Kind, Resource};
+use teamai_schemas::{Body, Kind, Package, Resource};
 
-use super::context::tokens;
 use super::received::{Filled, Item, Side};
 use super::risks;
 use super::texts::{Pair, pairs};
-use super::tools::{Copies, NO_TOOL};
+use super::tools::{Copies, NO_TOOL, Tools};
 
 /// A longer diff is cut. The pull request itself has the whole of it.
 const LONGEST_DIFF: usize = 64 << 10;
+
+const UNLISTED_TOOLS: &str = "only in tools that `tools:` does not list";
 
 /// The copies of one resource, in the base and in the head.
 pub(super) type Transition<'a> = [Option<Rc<Copies<'a>>>; 2];
@@ -25,6 +26,21 @@ pub(super) struct Effect<'a> {
     pub(super) change: TeamChange,
     pub(super) risks: Vec<Risk>,
     pub(super) copies: Transition<'a>,
+    /// The change in what every session loads, for each tool of the plan.
+    pub(super) tokens: Vec<i64>,
+}
+
+impl Effect<'_> {
+    /// The risks become the change's. One of the team's settings goes by `teamai.yaml`.
+    pub(super) fn of(mut change: TeamChange, mut risks: Vec<Risk>) -> Self {
+        change.runs_code = risks.iter().any(|risk| risk.kind.runs());
+        for risk in &mut risks {
+            let is_setting = matches!(change.resource.kind(), Kind::Setting | Kind::Builtin);
+            (risk.resource, risk.action) =
+                ((!is_setting).then(|| change.resource.clone()), change.action);
+        }
+        Self { change, risks, copies: [None, None], tokens: Vec::new() }
+    }
 }
 
 /// One effect for each thing that happens in some tool: an edit of `targets:` can add a resource to
@@ -33,18 +49,18 @@ pub(super) fn between<'a>(
     copies: &Transition<'a>,
     base: &Side<'_>,
     cause: Option<String>,
+    planned: &Tools<'_>,
 ) -> Vec<Effect<'a>> {
     let [old, new] = copies.each_ref().map(Option::as_deref);
     let Some(subject) = new.or(old).map(|copies| &copies.item) else { return Vec::new() };
     let tools: BTreeSet<&str> =
         [old, new].iter().flatten().flat_map(|copies| copies.by_tool.keys().copied()).collect();
-    let is_server = |copies: &Copies<'_>| copies.item.resource.address.kind() == Kind::Mcp;
     let mut by_action: BTreeMap<Decision, Vec<&str>> = BTreeMap::new();
     for tool in tools {
         let decision = match [old, new].map(|copies| copies?.by_tool.get(tool)) {
             [was, is] if was == is => continue,
-            // A server stays when it gains or loses a filter for teamai's own agent.
-            _ if tool == NO_TOOL && [old, new].iter().all(|it| it.is_some_and(is_server)) => {
+            // A resource stays when it gains or loses what only teamai's own agent reads.
+            _ if tool == NO_TOOL && old.is_some() && new.is_some() => {
                 (Action::Update, Reason::TeamChanged)
             }
             [None, _] => (Action::Create, Reason::New),
@@ -55,18 +71,28 @@ pub(super) fn between<'a>(
     }
 
     let effect = |((action, reason), tools): (Decision, Vec<&str>)| {
-        let mut change = change_of(subject, (action, reason), &tools);
+        let mut change = change_of(subject, (action, reason), &tools, planned);
         let some_tools = old.is_some() && new.is_some() && action != Action::Update;
-        change.detail =
-            cause.clone().or_else(|| some_tools.then(|| "only in these tools".to_owned()));
+        let aside = match &subject.resource.body {
+            _ if change.tools.is_empty() && tools.iter().any(|id| planned.is_unlisted(id)) => {
+                Some(UNLISTED_TOOLS)
+            }
+            _ if some_tools && cause.is_none() => Some("only in these tools"),
+            Body::Package(Package::Npm { .. }) if new.is_none() => {
+                Some("stays installed where members have it")
+            }
+            _ => None,
+        };
+        change.detail = cause
+            .iter()
+            .map(String::as_str)
+            .chain(aside)
+            .map(str::to_owned)
+            .reduce(|a, b| a + "; " + &b);
         let items = [
             old.filter(|_| action != Action::Create).map(|copies| &copies.item),
             new.filter(|_| action != Action::Delete).map(|copies| &copies.item),
         ];
-        if !some_tools {
-            let [was, is] = items.map(|item| item.map_or(0, tokens));
-            change.context_tokens = is - was;
-        }
         let mut risks = Vec::new();
         if let Some(item) = items[1] {
             let files = pairs(items);
@@ -74,31 +100,49 @@ pub(super) fn between<'a>(
             // What was in the repo all along is no reading for this review, unless it runs.
             if action == Action::Update || !(some_tools || was_in(base, item)) {
                 change.diffs = diffs(&files);
+                // A view has room for the first few.
+                let is_flagged = |name: &str| {
+                    risks.iter().flat_map(|it| &it.source).any(|it| it.path.ends_with(name))
+                };
+                change.diffs.sort_by_cached_key(|file| !is_flagged(&file.name));
             }
             if let ([], Some(old), Some(new)) = (&files[..], old, new) {
-                change.diffs = moves(old, new, &tools);
+                change.diffs = moves(old, new, &change.tools);
             }
         }
         risks.extend(old.filter(|_| new.is_none()).and_then(|old| risks::of_removal(&old.item)));
-        change.runs_code = risks.iter().any(|risk| risk.kind.runs());
-        for risk in &mut risks {
-            (risk.resource, risk.action) = (Some(change.resource.clone()), action);
-        }
-        Effect { change, risks, copies: copies.clone() }
+        Effect { copies: copies.clone(), ..Effect::of(change, risks) }
     };
-    by_action.into_iter().map(effect).collect()
+    let mut effects: Vec<Effect<'a>> = by_action.into_iter().map(effect).collect();
+    // What happens in other tools than the team's is told only where it would otherwise go unseen.
+    let is_elsewhere =
+        |it: &Effect<'_>| it.change.detail.as_ref().is_some_and(|it| it.ends_with(UNLISTED_TOOLS));
+    if !effects.iter().all(is_elsewhere) {
+        effects.retain(|effect| {
+            !is_elsewhere(effect)
+                || !effect.risks.is_empty()
+                || effect.change.action == Action::Delete
+        });
+    }
+    effects
 }
 
 /// A resource stays as members have it, because the head is broken.
-pub(super) fn held<'a>(copies: Rc<Copies<'a>>) -> Effect<'a> {
+pub(super) fn held<'a>(copies: Rc<Copies<'a>>, planned: &Tools<'_>) -> Effect<'a> {
     let tools = Vec::from_iter(copies.by_tool.keys().copied());
-    let change = change_of(&copies.item, (Action::Hold, Reason::Broken), &tools);
-    Effect { change, risks: Vec::new(), copies: [Some(copies), None] }
+    let change = change_of(&copies.item, (Action::Hold, Reason::Broken), &tools, planned);
+    Effect { copies: [Some(copies), None], ..Effect::of(change, Vec::new()) }
 }
 
-fn change_of(item: &Item<'_>, (action, reason): Decision, tools: &[&str]) -> TeamChange {
-    let tools = tools.iter().filter(|id| **id != NO_TOOL).map(|id| (*id).to_owned()).collect();
-    let source = Some(item.side.source(item.resource));
+fn change_of(
+    item: &Item<'_>,
+    (action, reason): Decision,
+    tools: &[&str],
+    planned: &Tools<'_>,
+) -> TeamChange {
+    let tools = tools.iter().filter(|id| **id != NO_TOOL && !planned.is_unlisted(id));
+    let (tools, source) =
+        (tools.map(|id| (*id).to_owned()).collect(), Some(item.side.source(item.resource)));
     TeamChange { tools, source, ..TeamChange::new(item.resource.address.clone(), action, reason) }
 }
 
@@ -124,13 +168,13 @@ pub(super) fn cut(mut diff: String) -> String {
 }
 
 /// The team's text is the same, so the difference is in each tool: where its copy goes.
-fn moves(old: &Copies<'_>, new: &Copies<'_>, tools: &[&str]) -> Vec<FileDiff> {
+fn moves(old: &Copies<'_>, new: &Copies<'_>, tools: &[String]) -> Vec<FileDiff> {
     let places = |copies: &Copies<'_>, tool: &str| -> String {
         let places = copies.by_tool.get(tool).into_iter().flatten();
         places.map(|copy| format!("{}\n", copy.0.path.display())).collect()
     };
-    let diff = |tool: &&str| FileDiff {
-        name: (*tool).to_owned(),
+    let diff = |tool: &String| FileDiff {
+        name: tool.clone(),
         diff: teamai_plans::diff(places(old, tool).as_bytes(), places(new, tool).as_bytes()),
     };
     tools.iter().map(diff).filter(|file| !file.diff.is_empty()).collect()

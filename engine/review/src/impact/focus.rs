@@ -35,11 +35,11 @@ pub(super) fn between<'a>(base: &'a Team, head: &'a Team) -> Focus<'a> {
         old.len() != new.len() || pairs.any(|(a, b)| !is_unchanged(a.0, b.0) || a.1 != b.1)
     };
     let aliases = definitions.iter().any(|(&(k, _), both)| k == Kind::Alias && affected(both));
-    let kept = definitions.iter().filter(|&(&(kind, _), both)| match kind {
+    let kept = definitions.iter().filter(|&(&(kind, name), both)| match kind {
         _ if affected(both) => true,
         Kind::Rule | Kind::Doc | Kind::Script | Kind::Workflow => false,
         // Two of one name may clash, and a clash holds all of their type.
-        Kind::Skill => both[1].len() > 1,
+        Kind::Skill => both[1].len() > 1 || definitions.contains_key(&(Kind::Command, name)),
         Kind::Agent => both[1].len() > 1 || aliases,
         // These are few, and are joined with others or filled in from them.
         _ => true,

@@ -1,34 +1,44 @@
 //! The pull-request plan: what a change of the team repo does to everyone. It needs no install.
 //!
 //! 1. `focus` sets aside each resource that is unchanged and has the same paths to it in the graph.
-//! 2. `audiences` lists the cases: each role, project and tag, and their combinations.
+//! 2. `audiences` and `mixes` list the cases: all that a member could choose, and the team's people.
 //! 3. `received` walks the base's graph and the head's for each case, as a member's plan would.
 //! 4. `tools` puts what differs through the providers.
-//! 5. `tally` joins equal effects. The cases whose walks led to an effect are its reach.
+//! 5. `settings` and `files` add what belongs to no resource.
+//! 6. `tally` joins equal effects. The cases whose walks led to an effect are its reach.
 
 mod audiences;
 mod cause;
 mod context;
 mod effect;
+mod files;
 mod focus;
+mod lines;
+mod mixes;
+mod reach;
 mod received;
 mod renames;
 mod risks;
 mod settings;
+mod steps;
 mod tally;
 mod texts;
 mod tools;
 
 use teamai_base::Error;
 use teamai_core::{Audience, Snapshot, TeamRepo};
-use teamai_plans::{Notice, Revision, RiskKind, TeamPlan, TeamSummary};
+use teamai_plans::{Notice, Revision, TeamPlan, TeamSummary};
 use teamai_providers::add_built_ins;
-use teamai_schemas::{About, Group, Problem, Resource, Team};
+use teamai_schemas::{About, Problem, Resource, Team};
 
-use self::audiences::AudienceCase;
-use self::received::Side;
+use self::audiences::{AudienceCase, Who};
+pub(crate) use self::lines::in_team as suspicious_lines;
+use self::reach::Cases;
+pub(crate) use self::received::Side;
 use self::tally::Tally;
 use self::tools::Tools;
+pub(crate) use self::tools::loadings;
+use crate::roster::{self, RosterEntry};
 
 /// How many commits before a broken base are searched for the last one that members could apply.
 const LOOK_BACK: usize = 30;
@@ -51,6 +61,9 @@ pub struct Comparison {
 pub struct Versions<'a> {
     repo: &'a TeamRepo,
     snapshots: [Snapshot<'a>; 2],
+    /// The learnings and wiki pages of each.
+    knowledge: [Snapshot<'a>; 2],
+    roster: Vec<RosterEntry>,
     /// The sources and submodules that could not be compared.
     unseen: Vec<Problem>,
     pub base: Team,
@@ -70,11 +83,15 @@ pub fn read_versions<'a>(
         None => (repo.at_commit(fork)?, repo.working_tree()?),
     };
     let snapshots = [base, head];
-    let [mut base, mut head] = std::thread::scope(|scope| {
+    let (mut base, mut head, (knowledge, roster)) = std::thread::scope(|scope| {
         let base = scope.spawn(|| snapshots[0].team());
+        let rest = scope
+            .spawn(|| (snapshots.each_ref().map(|it| repo.knowledge(it)), roster::at_hand(repo)));
         let head = snapshots[1].team();
-        [base.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), head]
+        (joined(base), head, joined(rest))
     });
+    let [old, new] = knowledge;
+    let knowledge = [old?, new?];
     if !snapshots.iter().any(Snapshot::is_team)
         && [&base, &head].iter().all(|team| team.resources.is_empty())
     {
@@ -85,12 +102,17 @@ pub fn read_versions<'a>(
     }
     let unseen = teamai_core::graph::compare(&snapshots, &mut base, &head);
     [&mut base, &mut head].into_iter().for_each(add_built_ins);
-    Ok(Versions { repo, snapshots, unseen, base, head })
+    Ok(Versions { repo, snapshots, knowledge, roster, unseen, base, head })
+}
+
+fn joined<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 impl Versions<'_> {
     pub fn plan(&self, comparison: &Comparison) -> TeamPlan {
-        let cases = self::audiences::all(&self.base, &self.head, comparison.audience.as_ref());
+        let (whole, asked) = ([&self.base, &self.head], comparison.audience.as_ref());
+        let mut cases = audiences::all(whole, &self.roster, asked);
         let opt_in = self.recall_is_opt_in();
         let narrow = |names| {
             let mut teams = focus::narrow(&names, &self.base, &self.head);
@@ -110,47 +132,57 @@ impl Versions<'_> {
 
         let [base, head] = [0, 1].map(|at| Side::new(&self.snapshots[at], &teams[at]));
         let fallback = sound.as_ref().map(|(snapshot, team)| Side::new(snapshot, team));
-        let tools = Tools::new(comparison, &[&base, &head]);
-        let ids = tools.providers.iter().map(|tool| tool.id().to_owned()).collect();
-        let mut tally = Tally::new(&cases, tools);
-        for index in 0..cases.len() {
+        let mut plan = TeamPlan { format_version: TeamPlan::FORMAT_VERSION, ..TeamPlan::default() };
+        plan.problems = self.problems();
+        let mut people = cases.partition_point(|case| !matches!(case.who, Who::Members { .. }));
+        if asked.is_none() {
+            let mixes = mixes::of([&base, &head]).map_err(|problem| plan.problems.push(*problem));
+            let mixes =
+                mixes.unwrap_or_default().into_iter().map(|it| audiences::of_mix(it, whole));
+            // Before the people, who are named only where no audience stands for them.
+            let at = people;
+            people += mixes.len();
+            cases.splice(at..at, mixes);
+        }
+        let cases = Cases { all: &cases, has_roster: !self.roster.is_empty() };
+        let tools = Tools::new(comparison, [&base, &head]);
+        plan.tools = tools.ids().into_iter().map(str::to_owned).collect();
+        let mut tally = Tally::new(cases, tools);
+        // People first, since an effect is explained as its first case meets it.
+        for index in (people..cases.all.len()).chain(0..people) {
             tally.add(index, [&base, &head], fallback.as_ref());
         }
-
         if opt_in {
             tally.mark_recall_as_opt_in();
         }
 
-        let mut plan = TeamPlan { format_version: TeamPlan::FORMAT_VERSION, ..TeamPlan::default() };
+        // Some settings take effect even while an error elsewhere holds every resource.
+        let before = fallback.as_ref().filter(|_| was.contains(&About::Team)).unwrap_or(&base);
+        let sides = [before, &head];
+        if self.head.settings.opt_outs.is_some() || !is.contains(&About::Team) {
+            let mut effects = settings::compare(sides, self.repo);
+            effects.extend(files::post_pull(sides, !effects.is_empty() || tally.has_changes()));
+            effects.into_iter().for_each(|effect| tally.add_for_everyone(effect));
+        }
+        files::knowledge(&self.knowledge).into_iter().for_each(|it| tally.add_for_everyone(it));
+        tally.finish([&base, &head], &self.head, &mut plan);
+
         let names = [&self.head, &self.base].map(|team| &team.settings.name);
         plan.team = names.into_iter().find(|name| !name.is_empty()).cloned().unwrap_or_default();
         let commit = |at: usize| self.snapshots[at].commit.clone();
         plan.base = Revision { name: Some(comparison.base.clone()), commit: commit(0) };
         plan.head = Revision { name: comparison.head.clone(), commit: commit(1) };
-        let all = self::audiences::reach(&cases, &(0..cases.len()).collect());
-        (plan.roles, plan.projects) = (all.roles.clone(), all.projects.clone());
-        plan.tools = ids;
-        plan.problems = self.problems();
-        tally.finish([&base, &head], &self.head, &mut plan);
-
-        let whole_was_held = was.contains(&About::Team);
-        let before = fallback.as_ref().filter(|_| whole_was_held).unwrap_or(&base);
-        if !is.contains(&About::Team) {
-            settings::compare(before, &head, &all, &mut plan);
-            plan.notices.extend(lost_groups("role", &self.base.roles, &self.head.roles));
-            plan.notices.extend(lost_groups("project", &self.base.projects, &self.head.projects));
-        }
+        let all = cases.everyone();
+        (plan.roles, plan.projects, plan.people) = (all.roles, all.projects, all.people);
         if !repaired.is_empty() {
             plan.notices.push(repair_notice(sound.as_ref().map(|(snapshot, _)| snapshot)));
         }
         for problem in &mut plan.problems {
             problem.source.path.insert_str(0, &self.snapshots[1].prefix);
         }
-        // All that runs stays together, whenever its kind was added.
-        let place = |kind: RiskKind| (kind != RiskKind::HiddenText && !kind.runs(), kind);
-        plan.risks.sort_by(|a, b| (place(a.kind), &a.resource).cmp(&(place(b.kind), &b.resource)));
+        plan.risks.sort_by(|a, b| (a.kind, &a.resource).cmp(&(b.kind, &b.resource)));
         plan.summary = TeamSummary::of(&plan.changes);
-        tracing::debug!(cases = cases.len(), summary = ?plan.summary, "compared");
+        tracing::debug!(cases = cases.all.len(), summary = ?plan.summary, "compared");
         plan
     }
 
@@ -203,13 +235,6 @@ fn broken_parts(side: &Side<'_>, cases: &[AudienceCase], at: usize) -> Vec<About
         broken.extend((!broken.contains(&about)).then_some(about));
     }
     broken
-}
-
-/// Tells of each role or project that the change renames or removes.
-fn lost_groups(noun: &str, old: &[Group], new: &[Group]) -> Vec<Notice> {
-    let result = "its members keep what they have, and get nothing new until they have another";
-    let gone = old.iter().filter(|old| new.iter().all(|it| it.id != old.id));
-    gone.map(|old| Notice::new(format!("the {noun} `{}` is gone: {result}", old.id))).collect()
 }
 
 fn repair_notice(sound: Option<&Snapshot<'_>>) -> Notice {

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use teamai_core::graph::{DesiredState, MachineInputs, Runs, desire};
 use teamai_core::{Graph, Selection, Snapshot};
-use teamai_schemas::{Address, Agent, Alias, Body, Resource, Server, Source, Team};
+use teamai_schemas::{
+    Address, Agent, Alias, Body, Kind, Resource, RuleEffect, Server, Source, Team,
+};
 
 /// One version of the team.
-pub(super) struct Side<'a> {
+pub(crate) struct Side<'a> {
     pub(super) snapshot: &'a Snapshot<'a>,
     pub(super) team: &'a Team,
     pub(super) graph: Graph<'a>,
@@ -16,7 +18,7 @@ pub(super) struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub(super) fn new(snapshot: &'a Snapshot<'a>, team: &'a Team) -> Self {
+    pub(crate) fn new(snapshot: &'a Snapshot<'a>, team: &'a Team) -> Self {
         let has_roles = team.roles.iter().any(|role| !role.source.path.is_empty());
         Self { snapshot, team, graph: Graph::new(team), has_roles }
     }
@@ -48,11 +50,32 @@ pub(super) enum Filled<'a> {
     Server(Server),
     /// The joined text, and each file of it with its path.
     Texts(String, Vec<(&'a str, &'a str)>),
+    /// What can take its place in a tool: a command's namesake or alias, or the stricter permissions.
+    Rivals(Vec<Address>),
 }
 
-impl Item<'_> {
+impl<'a> Item<'a> {
+    /// A resource as it is written, for no audience.
+    pub(super) fn alone(side: &'a Side<'a>, resource: &'a Resource) -> Self {
+        let (filled, runs) = match &resource.body {
+            Body::Server(server) => {
+                (Filled::Server(server.clone()), Runs::of_server(&server.transport))
+            }
+            Body::Instructions(text) => {
+                (Filled::Texts(text.clone(), vec![(&resource.source.path, text)]), None)
+            }
+            _ => (Filled::Nothing, None),
+        };
+        Self { side, resource, filled, runs }
+    }
+
     pub(super) fn tool_filter(&self) -> Option<&teamai_schemas::ToolFilter> {
         self.side.team.tool_filter(self.resource)
+    }
+
+    /// What teamai's own agent is told when this permission applies.
+    pub(super) fn message(&self) -> Option<&String> {
+        self.side.team.rule_messages.get(&self.resource.address)
     }
 
     pub(super) fn is_like(&self, other: &Self) -> bool {
@@ -63,6 +86,7 @@ impl Item<'_> {
         self.resource.body == other.resource.body
             && self.filled == other.filled
             && self.tool_filter() == other.tool_filter()
+            && self.message() == other.message()
             && places(self) == places(other)
     }
 }
@@ -117,6 +141,20 @@ impl<'a> Received<'a> {
                 _ if !passed.contains(address) => None,
                 Body::Agent(Agent { model: Some(name), .. }) if delivery.models.is_alias(name) => {
                     Some(Filled::Alias(delivery.models.team.get(name.as_str()).copied()))
+                }
+                Body::Command(command) => {
+                    let skill = Some(Address::new(Kind::Skill, address.name()))
+                        .filter(|it| passed.contains(it));
+                    let model = command.fields.get("model").and_then(|model| model.as_str());
+                    let alias = model.filter(|name| delivery.models.is_alias(name));
+                    let alias = alias.map(|name| Address::new(Kind::Alias, name));
+                    Some(Filled::Rivals(skill.into_iter().chain(alias).collect()))
+                }
+                Body::Permission(rule) if rule.effect != RuleEffect::Deny => {
+                    let limits = delivery.resources.iter().filter(|other| {
+                        matches!(&other.body, Body::Permission(it) if it.effect > rule.effect && it.overlaps(rule))
+                    });
+                    Some(Filled::Rivals(limits.map(|it| it.address.clone()).collect()))
                 }
                 _ => Some(Filled::Nothing),
             };

@@ -1,14 +1,14 @@
 //! Finds what a reviewer must not miss in one resource that arrives or changes.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use itertools::Itertools;
-use teamai_core::graph::{ROUTING, host_of, is_listed, origin_of};
+use teamai_core::graph::{ROUTING, grants, host_of, is_enforced, is_listed, origin_of};
 use teamai_plans::{Risk, RiskKind, diff};
-use teamai_schemas::{Agent, Body, Kind, RuleEffect, Transport, hidden_characters, redact};
-use teamai_secrets::decode;
+use teamai_schemas::{Agent, Body, Embedded, Event, Kind, RuleEffect, Server, Transport, redact};
 
 use super::effect::cut;
+use super::lines;
 use super::received::{Filled, Item};
 use super::texts::Pair;
 
@@ -25,8 +25,21 @@ const AGENT_POWERS: &[&str] = &[
 
 /// `old` is `None` when the resource is new to its audience. `files` are those that differ.
 pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> Vec<Risk> {
-    let mut risks = Vec::from_iter(hidden_text(new, files));
-    let address = &new.resource.address;
+    let mut risks = lines::of_item(new, files);
+    // A typo fix in a skill or an agent is no occasion to speak of the server that it always had.
+    let is_prose = matches!(new.resource.address.kind(), Kind::Skill | Kind::Agent | Kind::Command);
+    risks.extend(
+        unpinned(new).filter(|risk| !is_prose || old.and_then(unpinned).as_ref() != Some(risk)),
+    );
+    let (address, had) =
+        (&new.resource.address, old.map(|old| old.resource.embedded()).unwrap_or_default());
+    for embedded in new.resource.embedded().iter().filter(|it| !had.contains(it)) {
+        risks.extend(if let Embedded::Server(remote) = embedded {
+            host(None, remote)
+        } else {
+            None
+        });
+    }
     // The whole of a short text, or on an update the lines that change.
     let with_text = |risk: Risk| match (old, files.first()) {
         (None, Some(file)) => risk.showing(&redact(&String::from_utf8_lossy(file.bytes(1)))),
@@ -35,11 +48,12 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
     };
     let policy = |message: String| Risk::new(RiskKind::Policy, message);
     match (old.map(|old| &old.resource.body), &new.resource.body) {
-        (_, Body::Hook(_)) => risks.extend(command(RiskKind::Hook, old, new)),
-        _ if let Filled::Server(server) = &new.filled => match &server.transport {
-            Transport::Stdio { .. } => risks.extend(command(RiskKind::McpCommand, old, new)),
-            remote => risks.extend(host(old, remote)),
-        },
+        (_, Body::Hook(_)) => risks.extend(changed_code(RiskKind::Hook, old, new)),
+        _ if let Filled::Server(is) = &new.filled => risks.extend(server(old, new, is)),
+        (_, Body::Doc(_)) if let Some(runs) = &new.runs => {
+            risks
+                .push(Risk::new(RiskKind::Script, &runs.when).showing_diff(&scripts(files.iter())));
+        }
         (_, Body::Script { .. }) => {
             let hooks = new.side.team.resources.iter().map(|hook| &hook.address).filter(|hook| {
                 hook.kind() == Kind::Hook && new.side.graph.required_by(hook).contains(address)
@@ -51,16 +65,16 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
             risks.push(Risk::new(RiskKind::Script, message).showing_diff(&scripts(files.iter())));
         }
         (_, Body::Workflow(_)) => risks.extend(command(RiskKind::Workflow, old, new)),
-        (_, Body::Skill(_)) => risks.extend(skill(new, files)),
+        (_, Body::Skill(_)) => risks.extend(skill(old, new, files)),
         (was, Body::Agent(agent)) => {
             let was = if let Some(Body::Agent(was)) = was { Some(was) } else { None };
-            risks.extend(changed_code(old, new));
+            risks.extend(changed_code(RiskKind::Script, old, new));
             risks.extend(was.and_then(|was| widened(was, agent)));
             risks.extend(powers(was, agent));
         }
         (_, Body::Command(_)) => {
-            risks.extend(changed_code(old, new));
-            risks.extend(files.first().and_then(unasked));
+            risks.extend(changed_code(RiskKind::Script, old, new));
+            risks.extend(unasked(old, new));
         }
         (None, Body::Permission(rule)) if rule.effect == RuleEffect::Allow => {
             risks.push(policy("agents may do this without asking".into()));
@@ -83,6 +97,9 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
         (_, Body::Variable(_)) if is_listed(address.name(), ROUTING) => {
             risks.push(with_text(Risk::new(RiskKind::Policy, "decides where traffic goes")));
         }
+        (_, Body::Variable(_)) if is_listed(address.name(), &["TEAMAI_*"]) => {
+            risks.push(with_text(policy("changes what teamai itself does".into())));
+        }
         (was, Body::Profile(profile)) => risks.extend(gateway(was, &profile.base_url)),
         (_, Body::Package(_)) => {
             risks.push(with_text(Risk::new(RiskKind::Package, "installed by `teamai packages`")));
@@ -98,10 +115,19 @@ pub(super) fn of_removal(old: &Item<'_>) -> Option<Risk> {
         Body::Permission(rule) if rule.effect == RuleEffect::Deny => "is no longer refused",
         Body::Permission(rule) if rule.effect == RuleEffect::Ask => "no longer needs confirmation",
         Body::Limit(limit, _) if !limit.is_switch() => "teamai's own agent loses this limit",
+        Body::Hook(hook) if hook.event == Event::PRE_TOOL_USE => "no longer checks tool calls",
+        _ if is_enforced(&old.resource.address, &old.side.team.settings) => "was an enforced rule",
         Body::MaxMode(_) => "members may use any permission mode",
         _ => return None,
     };
     Some(Risk::new(RiskKind::Policy, message))
+}
+
+fn unpinned(item: &Item<'_>) -> Option<Risk> {
+    let transport =
+        if let Filled::Server(server) = &item.filled { Some(&server.transport) } else { None };
+    let specs = crate::unpinned::fetched_by(item.resource, transport, item.side.team);
+    Some(Risk::new(RiskKind::Unpinned, format!("fetches {}", added(&[], &specs)?)))
 }
 
 fn without_hunks(diff: &str) -> String {
@@ -125,18 +151,30 @@ fn command(kind: RiskKind, old: Option<&Item<'_>>, new: &Item<'_>) -> Option<Ris
     })
 }
 
-/// What an agent or a slash command runs, if that has changed.
-fn changed_code(old: Option<&Item<'_>>, new: &Item<'_>) -> Option<Risk> {
+/// What it runs, if that has changed.
+fn changed_code(kind: RiskKind, old: Option<&Item<'_>>, new: &Item<'_>) -> Option<Risk> {
     let version = |item: &Item<'_>| item.runs.as_ref().map(|runs| runs.version);
-    command(RiskKind::Script, old, new).filter(|_| old.and_then(version) != version(new))
+    command(kind, old, new).filter(|_| old.and_then(version) != version(new))
 }
 
-fn host(old: Option<&Item<'_>>, new: &Transport) -> Option<Risk> {
+fn server(old: Option<&Item<'_>>, new: &Item<'_>, is: &Server) -> Vec<Risk> {
+    let was =
+        old.and_then(|old| if let Filled::Server(was) = &old.filled { Some(was) } else { None });
+    // A server that needs fewer programs is new to whoever lacked one.
+    let was = was.filter(|was| was.requires.iter().all(|program| is.requires.contains(program)));
+    let mut risks = Vec::from_iter(changed_code(RiskKind::McpCommand, was.and(old), new));
+    risks.extend(host(was.map(|was| &was.transport), &is.transport));
+    if old.and_then(Item::tool_filter).is_some_and(|filter| Some(filter) != new.tool_filter()) {
+        risks.push(Risk::new(
+            RiskKind::AgentTools,
+            "changes which of its tools teamai's own agent may use",
+        ));
+    }
+    risks
+}
+
+fn host(before: Option<&Transport>, new: &Transport) -> Option<Risk> {
     let Transport::Remote { url, .. } = new else { return None };
-    let before = match old.map(|old| &old.filled) {
-        Some(Filled::Server(server)) => Some(&server.transport),
-        _ => None,
-    };
     let was = if let Some(Transport::Remote { url, .. }) = before { Some(url) } else { None };
     let (secrets, sent) = (new.variables(), before.map(Transport::variables).unwrap_or_default());
     if was == Some(url) && secrets.iter().all(|name| sent.contains(name)) {
@@ -167,7 +205,7 @@ fn gateway(old: Option<&Body>, url: &str) -> Option<Risk> {
     Some(Risk::new(RiskKind::Gateway, message).showing(&redact(url)))
 }
 
-fn scripts<'a>(files: impl Iterator<Item = &'a Pair<'a>>) -> String {
+pub(super) fn scripts<'a>(files: impl Iterator<Item = &'a Pair<'a>>) -> String {
     let one = |file: &Pair<'_>| match file.name {
         "" => file.diff(),
         name => format!("=== {name}\n{}", file.diff()),
@@ -175,39 +213,43 @@ fn scripts<'a>(files: impl Iterator<Item = &'a Pair<'a>>) -> String {
     cut(files.map(one).collect())
 }
 
-fn skill(new: &Item<'_>, files: &[Pair<'_>]) -> Vec<Risk> {
-    let mut risks = Vec::new();
-    let running = new.runs.as_ref().map_or(&[][..], |runs| &runs.files);
-    let changed = || files.iter().filter(|file| running.iter().any(|name| name == file.name));
+fn skill(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> Vec<Risk> {
+    let embedded = new.resource.embedded();
+    let is_news = !embedded.is_empty() && old.is_none_or(|old| old.resource.embedded() != embedded);
+    let mut risks = Vec::from_iter(
+        command(RiskKind::Hook, old.filter(|it| !it.resource.embedded().is_empty()), new)
+            .filter(|_| is_news),
+    );
+    // Taking a file away can change what runs too.
+    let [was, is] = [old, Some(new)].map(|item| item.and_then(|it| it.runs.as_ref()));
+    let running = HashSet::<&str>::from_iter(
+        [was, is].into_iter().flatten().flat_map(|it| &it.files).map(|it| &**it),
+    );
+    let changed = || files.iter().filter(|file| is.is_some() && running.contains(file.name));
     let names: Vec<String> = changed().map(|file| format!("`{}`", file.name)).collect();
     if let Some(first) = names.first() {
+        let lead = if embedded.is_empty() {
+            "the agent may run"
+        } else {
+            "its hooks and servers may load"
+        };
         let message = match names.len() {
-            1..=3 => format!("the agent may run {}", names.join(", ")),
-            count => format!("the agent may run {first} and {} more scripts", count - 1),
+            1..=3 => format!("{lead} {}", names.join(", ")),
+            count => format!("{lead} {first} and {} more files", count - 1),
         };
         risks.push(Risk::new(RiskKind::Script, message).showing_diff(&scripts(changed())));
     }
-    risks.extend(files.iter().find(|file| file.name == "SKILL.md").and_then(unasked));
+    risks.extend(unasked(old, new));
     risks
 }
 
-fn unasked(file: &Pair<'_>) -> Option<Risk> {
-    let [was, is] = [0, 1].map(|at| allowed_tools(&String::from_utf8_lossy(file.bytes(at))));
-    (!is.is_empty() && was != is).then(|| {
-        Risk::new(RiskKind::AgentTools, "lets the agent use tools without asking")
-            .showing_diff(&without_hunks(&diff(was.as_bytes(), is.as_bytes())))
-    })
-}
-
-/// The lines of `allowed-tools:` in the frontmatter of a skill or a command.
-fn allowed_tools(text: &str) -> String {
-    let head = text.lines().skip(1).take_while(|line| line.trim_end() != "---");
-    let starts =
-        |line: &&str| line.trim_start_matches(['"', '\'', ' ']).starts_with("allowed-tools");
-    let mut lines = head.skip_while(|line| !starts(line));
-    let first = lines.next();
-    let rest = lines.take_while(|line| line.starts_with([' ', '\t', '-']));
-    first.into_iter().chain(rest).map(|line| format!("{line}\n")).collect()
+/// The `allowed-tools` of a skill or a command, if they have changed.
+fn unasked(old: Option<&Item<'_>>, new: &Item<'_>) -> Option<Risk> {
+    let (was, is) = (old.and_then(|old| grants(old.resource)), grants(new.resource)?);
+    let lines =
+        was.iter().map(|was| format!("-{was}\n")).chain([format!("+{is}")]).collect::<String>();
+    let risk = Risk::new(RiskKind::AgentTools, "lets the agent use tools without asking");
+    (was != Some(is)).then(|| risk.showing_diff(&redact(&lines)))
 }
 
 /// "`a`, `b`" for the names that only `new` has, if there are any.
@@ -238,41 +280,4 @@ fn powers(old: Option<&Agent>, new: &Agent) -> Option<Risk> {
     let changed = without_hunks(&diff(was.as_bytes(), lines(new).as_bytes()));
     let risk = Risk::new(RiskKind::AgentTools, "sets what it may do without asking");
     (!changed.is_empty()).then(|| risk.showing_diff(&changed))
-}
-
-/// Characters that a reviewer cannot see and a model can, on the lines that are new.
-fn hidden_text(item: &Item<'_>, files: &[Pair<'_>]) -> Option<Risk> {
-    const SHOWN: usize = 5;
-    let name = item.resource.address.name();
-    let mut hidden = hidden_characters(name);
-    let mut lines = Vec::from_iter(hidden.first().map(|_| format!("its name: {name}")));
-    for file in files {
-        let (text, false) = decode(file.bytes(1)) else { continue };
-        if text.is_ascii() || text.contains('\0') {
-            continue;
-        }
-        let before = decode(file.bytes(0)).0;
-        let known: HashSet<&str> = before.lines().collect();
-        for (index, line) in text.lines().enumerate() {
-            // The space keeps a mark at the start of a line from passing as a byte order mark.
-            let found = hidden_characters(&format!(" {line}"));
-            let Some(&(first, _)) = found.first().filter(|_| !known.contains(line)) else {
-                continue;
-            };
-            hidden.extend(found);
-            if lines.len() < SHOWN {
-                let masked = redact(line);
-                let start = masked.floor_char_boundary(first.saturating_sub(60));
-                let part: String = masked[start..].chars().take(120).collect();
-                let place = if file.name.is_empty() { "line " } else { &format!("{}:", file.name) };
-                lines.push(format!("{place}{}: {part}", index + 1));
-            }
-        }
-    }
-    let (count, kinds) = (hidden.len(), BTreeSet::from_iter(hidden.iter().map(|it| it.1)));
-    let codes = kinds.iter().take(4).map(|c| format!("`U+{:04X}`", *c as u32)).join(", ");
-    let more = if kinds.len() > 4 { " and others" } else { "" };
-    let noun = if count == 1 { "character" } else { "characters" };
-    let message = format!("has {count} hidden {noun}: {codes}{more}");
-    (count > 0).then(|| Risk::new(RiskKind::HiddenText, message).showing(&lines.join("\n")))
 }

@@ -5,35 +5,29 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use teamai_core::graph::{Verdict, definitions};
-use teamai_core::{Audience, Graph};
-use teamai_plans::{
-    Action, ContextSize, NeededSecret, Notice, Risk, RiskKind, TeamPlan, Unreached,
-};
-use teamai_schemas::{Address, Body, Kind, Problem, Resource, Team};
+use teamai_plans::{Action, Notice, Reason, Risk, RiskKind, TeamChange, TeamPlan, Unreached};
+use teamai_schemas::{Address, Axis, Body, Kind, Problem, Resource, Team};
 
-use super::audiences::{AudienceCase, Who, reach};
-use super::context::always_on;
+use super::audiences::{AudienceCase, Who};
 use super::effect::{self, Effect, Transition};
 use super::focus::is_unchanged;
-use super::received::{Filled, Item, Received, Side};
+use super::reach::{CaseSet, Cases};
+use super::received::{Item, Received, Side};
+use super::steps::Steps;
 use super::tools::{Copies, Tools};
-use super::{cause, renames};
-
-/// By a secret's name: where to get it, and the servers that need it.
-type Needed = BTreeMap<String, (Option<String>, Vec<Address>)>;
-type CaseSet = BTreeSet<usize>;
+use super::{cause, context, renames};
 
 /// Collects the effects on all audience cases.
 #[derive(Default)]
 pub(super) struct Tally<'a, 't> {
-    cases: &'t [AudienceCase],
+    cases: Cases<'t>,
     tools: Tools<'a>,
     effects: Vec<(Effect<'a>, CaseSet)>,
     by_address: HashMap<Address, Vec<usize>>,
-    /// The effects of each step that some audience took, by its two forms and whether it is held.
-    steps: HashMap<([Option<*const Copies<'a>>; 2], bool), Vec<usize>>,
+    /// The effects of each transition that some audience has, by its two forms and whether it is held.
+    transitions: HashMap<([Option<*const Copies<'a>>; 2], bool), Vec<usize>>,
     notices: Vec<Notice>,
-    secrets: BTreeMap<String, (Option<String>, BTreeSet<Address>, CaseSet)>,
+    steps: Steps,
     /// Clashes of the head, by their message, with the audiences that newly meet them.
     clashes: BTreeMap<String, (Problem, Address, CaseSet)>,
     errors: Vec<Problem>,
@@ -43,7 +37,7 @@ pub(super) struct Tally<'a, 't> {
 }
 
 impl<'a, 't> Tally<'a, 't> {
-    pub(super) fn new(cases: &'t [AudienceCase], tools: Tools<'a>) -> Self {
+    pub(super) fn new(cases: Cases<'t>, tools: Tools<'a>) -> Self {
         Self { cases, tools, ..Self::default() }
     }
 
@@ -55,7 +49,7 @@ impl<'a, 't> Tally<'a, 't> {
         sound: Option<&'a Side<'a>>,
     ) {
         let [base, head] = sides;
-        let case = &self.cases[index];
+        let case = &self.cases.all[index];
         let earlier =
             |side: &'a Side<'a>| Received::new(side, case.select(&side.graph, 0), &|_| true);
         let (mut old, mut older) = (earlier(base), sound.map(earlier));
@@ -66,12 +60,11 @@ impl<'a, 't> Tally<'a, 't> {
         }
         let mut before: BTreeMap<Address, Item<'a>> = old.items.clone();
         before.extend(older.iter().flat_map(|older| older.items.clone()));
-        self.note_secrets(index, secrets(&before), &new);
         let clashes = self.note_clashes(index, &old, &new);
         self.note_reached([&old, &new]);
 
         // Any text of a role or a project shows in its own plan, and joined they only repeat it.
-        let joined = matches!(case.who, Who::Both(_));
+        let joined = matches!(case.who, Who::Both(_) | Who::Mix(_));
         let differs = |address: &&Address| match (before.get(address), new.items.get(address)) {
             _ if address.kind() == Kind::Instructions && joined => false,
             // For members who may not exist, naming the clash is enough.
@@ -85,22 +78,60 @@ impl<'a, 't> Tally<'a, 't> {
         for received in [Some(&mut old), older.as_mut(), Some(&mut new)].into_iter().flatten() {
             self.tools.render(received, &changed);
         }
+        let mut felt = Vec::new();
         for address in &changed {
             let items = [before.get(address), new.items.get(address)];
             let step = items.map(|item| self.tools.copies(item?));
             let key = (step.each_ref().map(|c| c.as_ref().map(Rc::as_ptr)), new.holds(address));
-            if !self.steps.contains_key(&key) {
+            if !self.transitions.contains_key(&key) {
                 let effects = match &step {
-                    [was, _] if key.1 => was.iter().cloned().map(effect::held).collect(),
+                    [was, _] if key.1 => {
+                        was.iter().map(|it| effect::held(it.clone(), &self.tools)).collect()
+                    }
                     _ => self.effects_of(&step, [&old, &new]),
                 };
                 let indices = effects.into_iter().map(|effect| self.intern(effect)).collect();
-                self.steps.insert(key, indices);
+                self.transitions.insert(key, indices);
             }
-            for &effect in &self.steps[&key] {
+            for &effect in &self.transitions[&key] {
                 self.effects[effect].1.insert(index);
             }
+            felt.extend((!key.1 && !self.transitions[&key].is_empty()).then_some(address));
         }
+        self.steps.add((index, case), &before, [&old, &new], felt.into_iter());
+        if !new.desire.holds.kinds.contains_key(&Kind::Builtin) {
+            self.note_knowledge(index, [&old, &new]);
+        }
+    }
+
+    /// Namespaces of learnings and wiki pages deliver nothing, and decide what recall finds.
+    fn note_knowledge(&mut self, index: usize, sides: [&Received<'a>; 2]) {
+        let [was, is] = sides.map(|side| {
+            let all = side.selection.namespaces.iter();
+            BTreeSet::from_iter(all.filter(|it| matches!(it.0, Axis::Learnings | Axis::Wiki)))
+        });
+        for namespace @ (axis, name) in was.symmetric_difference(&is) {
+            let folder = if *axis == Axis::Wiki { "teamwiki" } else { "learnings" };
+            let address = Address::new(Kind::Knowledge, &format!("{folder}/{name}"));
+            let (change, when) = match is.contains(namespace) {
+                true => (TeamChange::new(address, Action::Create, Reason::New), "now"),
+                false => {
+                    (TeamChange::new(address, Action::Delete, Reason::NotDelivered), "no longer")
+                }
+            };
+            let detail = Some(format!("recall {when} searches this namespace"));
+            let effect = self.intern(Effect::of(TeamChange { detail, ..change }, Vec::new()));
+            self.effects[effect].1.insert(index);
+        }
+    }
+
+    pub(super) fn has_changes(&self) -> bool {
+        !self.effects.is_empty()
+    }
+
+    /// Adds a change that belongs to no audience.
+    pub(super) fn add_for_everyone(&mut self, effect: Effect<'a>) {
+        self.effects.push((effect, (0..self.cases.all.len()).collect()));
     }
 
     fn effects_of(&mut self, step: &Transition<'a>, sides: [&Received<'a>; 2]) -> Vec<Effect<'a>> {
@@ -112,7 +143,9 @@ impl<'a, 't> Tally<'a, 't> {
         };
         let [known, said] = step.each_ref().map(|c| c.as_ref().map_or(&[][..], |c| &c.notices));
         self.notices.extend(said.iter().filter(|notice| !known.contains(notice)).cloned());
-        effect::between(step, sides[0].side, cause)
+        let mut effects = effect::between(step, sides[0].side, cause, &self.tools);
+        effects.iter_mut().for_each(|effect| context::weigh(effect, &self.tools.loadings));
+        effects
     }
 
     /// Two steps have one effect when a reviewer would read the same of both.
@@ -134,15 +167,6 @@ impl<'a, 't> Tally<'a, 't> {
         self.effects.len() - 1
     }
 
-    fn note_secrets(&mut self, case: usize, had: Needed, new: &Received<'a>) {
-        let news = secrets(&new.items).into_iter().filter(|(key, _)| !had.contains_key(key));
-        for (key, (url, servers)) in news {
-            let entry = self.secrets.entry(key).or_insert((url, BTreeSet::new(), CaseSet::new()));
-            entry.1.extend(servers);
-            entry.2.insert(case);
-        }
-    }
-
     /// Whether either side has a clash.
     fn note_clashes(&mut self, index: usize, old: &Received<'a>, new: &Received<'a>) -> bool {
         let clashing = |received: &Received<'a>| -> BTreeSet<&Address> {
@@ -155,10 +179,11 @@ impl<'a, 't> Tally<'a, 't> {
             let mut problems = new.selection.problems.iter();
             let Some(problem) = problems.find(|p| p.message.starts_with(&said)) else { continue };
             let known = self.errors.iter().any(|error| error.message == problem.message);
-            if self.cases[index].is_taken && !known {
+            if self.cases.all[index].is_taken && !known {
                 self.errors.push(problem.clone());
             }
-            if !before.contains(address) {
+            // Any two roles may be chosen together, and most never are.
+            if !before.contains(address) && !matches!(self.cases.all[index].who, Who::Mix(_)) {
                 let clash = (problem.clone(), address.clone(), CaseSet::new());
                 self.clashes.entry(problem.message.clone()).or_insert(clash).2.insert(index);
             }
@@ -183,11 +208,11 @@ impl<'a, 't> Tally<'a, 't> {
     }
 
     pub(super) fn mark_recall_as_opt_in(&mut self) {
-        let changes = self.effects.iter_mut().map(|(effect, _)| &mut effect.change);
-        for change in changes.filter(|change| change.resource.is_recall()) {
-            let cause = change.detail.take().map(|cause| cause + "; ").unwrap_or_default();
-            change.detail = Some(cause + "only for members who turn recall on");
-            change.context_tokens = 0;
+        for (effect, _) in self.effects.iter_mut().filter(|it| it.0.change.resource.is_recall()) {
+            let cause = effect.change.detail.take().map(|cause| cause + "; ").unwrap_or_default();
+            effect.change.detail = Some(cause + "only for members who turn recall on");
+            effect.change.context_tokens = 0;
+            effect.tokens.clear();
         }
     }
 
@@ -195,7 +220,8 @@ impl<'a, 't> Tally<'a, 't> {
     pub(super) fn finish(self, [base, head]: [&Side<'a>; 2], whole: &Team, plan: &mut TeamPlan) {
         plan.problems.extend(self.errors.iter().cloned());
         if !plan.incomplete() {
-            plan.context = self.context(whole);
+            plan.context =
+                context::sizes(&self.effects, self.cases.all, whole, &self.tools.loadings);
             plan.unreached = self.unreached(base, head);
         }
         for (problem, address, cases) in self.clashes.into_values() {
@@ -205,65 +231,47 @@ impl<'a, 't> Tally<'a, 't> {
             let message = format!(
                 "is defined at `{source}` and `{others}`, so their {kinds} stay as they are"
             );
-            let (resource, reach) = (Some(address), reach(self.cases, &cases));
+            let (resource, reach) = (Some(address), self.cases.reach(&cases));
             let risk = Risk::new(RiskKind::Clash, message);
             plan.risks.push(Risk { resource, action: Action::Hold, reach, ..risk });
         }
-        for (key, (url, servers, cases)) in self.secrets {
-            let (needed_by, reach) = (servers.into_iter().collect(), reach(self.cases, &cases));
-            plan.secrets.push(NeededSecret { key, url, needed_by, reach });
-        }
+
+        // Thousands of changes have only a few sets of cases between them.
+        let sets = self.effects.iter().map(|(_, cases)| cases).chain(self.steps.cases()).unique();
+        let reaches: HashMap<CaseSet, _> =
+            sets.map(|it| (it.clone(), self.cases.reach(it))).collect();
+        let is_felt = reaches.values().any(|reach| reach.people > Some(0));
+        let felt = reaches.iter().filter(|(_, reach)| !is_felt || reach.people > Some(0));
+        plan.affected = self.cases.reach(&felt.flat_map(|(cases, _)| cases).copied().collect());
+        let removals = self.effects.iter().filter(|it| it.0.change.action == Action::Delete);
+        let losing = self.cases.reach(&removals.flat_map(|(_, cases)| cases).copied().collect());
+        plan.losing = Some(losing).filter(|it| *it != Default::default() && !it.is_vacant());
+        self.steps.finish(self.cases, plan);
 
         let mut effects = Vec::new();
         for (mut effect, cases) in self.effects {
-            effect.change.reach = reach(self.cases, &cases);
+            effect.change.reach = reaches[&cases].clone();
             effects.extend((effect.change.reach != Default::default()).then_some(effect));
         }
         effects.sort_by_key(|effect| (effect.change.resource.clone(), effect.change.action));
         renames::find(&mut effects);
+        let is_loss =
+            |it: &Effect<'_>| it.change.action == Action::Delete && it.change.renamed_to.is_none();
+        plan.losing.take_if(|_| !effects.iter().any(is_loss));
         for Effect { change, risks, .. } in effects {
-            for mut risk in risks {
-                risk.reach = change.reach.clone();
-                let mut known =
-                    plan.risks.iter().rev().take_while(|it| it.resource == risk.resource);
-                if !known.any(|it| *it == risk) {
-                    plan.risks.push(risk);
-                }
-            }
+            plan.risks
+                .extend(risks.into_iter().map(|it| Risk { reach: change.reach.clone(), ..it }));
             plan.changes.push(change);
         }
+        plan.risks = std::mem::take(&mut plan.risks).into_iter().unique().collect();
         let key = |n: &Notice| (n.resource.clone(), n.message.clone(), n.tools.clone());
         plan.notices = self.notices.into_iter().sorted_by_cached_key(key).dedup().collect();
-    }
-
-    fn context(&self, whole: &Team) -> Vec<ContextSize> {
-        let mut changes = vec![0; self.cases.len()];
-        for (effect, cases) in &self.effects {
-            cases.iter().for_each(|&case| changes[case] += effect.change.context_tokens);
-        }
-        let bare = self.cases.iter().position(|it| it.who == Who::Bare).map_or(0, |it| changes[it]);
-        let has_roles = self.cases.iter().any(|case| matches!(case.who, Who::Role(_)));
-        let graph = std::cell::LazyCell::new(|| Graph::new(whole));
-        let size = |(case, change): (&AudienceCase, i64)| {
-            let shown = match case.who {
-                Who::Role(_) | Who::Asked => true,
-                Who::NoRole => !has_roles,
-                Who::Project(_) => change != bare,
-                _ => false,
-            };
-            (shown && change != 0).then(|| {
-                let after: i64 = case.select(&graph, 1).delivered().map(always_on).sum();
-                let Audience { roles, projects, .. } = &case.audiences[1];
-                let (role, project) = (roles.first().cloned(), projects.first().cloned());
-                ContextSize { role, project, before: after - change, after }
-            })
-        };
-        self.cases.iter().zip(changes).filter_map(size).collect()
+        plan.notices.extend(self.cases.all.iter().filter_map(AudienceCase::move_notice));
     }
 
     /// What the change adds, edits or cuts off, and no one receives.
     fn unreached(&self, base: &Side<'a>, head: &Side<'a>) -> Vec<Unreached> {
-        if self.cases.iter().any(|case| case.who == Who::Asked) {
+        if self.cases.all.iter().any(|case| case.who == Who::Asked) {
             return Vec::new();
         }
         let is_news = |resource: &&Resource| {
@@ -290,23 +298,4 @@ impl<'a, 't> Tally<'a, 't> {
         };
         head.team.resources.iter().filter(is_news).map(unreached).collect()
     }
-}
-
-/// Each value that a member must supply, with where to get it and the servers that need it.
-fn secrets(items: &BTreeMap<Address, Item<'_>>) -> Needed {
-    let mut needed = Needed::new();
-    for (address, item) in items {
-        match (&item.resource.body, &item.filled) {
-            (Body::Secret(secret), _) => {
-                needed.entry(address.name().to_owned()).or_default().0 = secret.url.clone()
-            }
-            (_, Filled::Server(server)) => {
-                for name in server.transport.variables() {
-                    needed.entry(name).or_default().1.push(address.clone());
-                }
-            }
-            _ => {}
-        }
-    }
-    needed
 }

@@ -6,7 +6,9 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 use teamai_plans::Content;
-use teamai_schemas::{Agent, Blobs, Body, Hook, Package, Server, Skill, Transport};
+use teamai_schemas::{
+    Agent, BlobId, Blobs, Body, FileMode, Hook, Package, Server, Skill, Transport, TreeFile,
+};
 
 use super::received::{Filled, Item};
 
@@ -37,12 +39,28 @@ pub(super) fn of<'a>(item: &Item<'a>) -> BTreeMap<&'a str, Content> {
         (Body::Hook(own), _) => hook(own),
         (_, Filled::Server(own)) => server(own, item),
         (Body::Variable(value), _) => format!("{}={value}\n", item.resource.address.name()),
-        (Body::Secret(secret), _) => fields([("url", secret.url.clone())]),
+        (Body::Secret(own), _) => {
+            fields([("description", own.description.clone()), ("url", own.url.clone())])
+        }
+        (Body::Permission(_), _) if let Some(text) = item.message() => format!("message: {text}\n"),
         (Body::Profile(own), _) => profile(own),
         (Body::Package(own), _) => package(own),
         _ => return BTreeMap::new(),
     };
     BTreeMap::from([("", Content::text(&whole))])
+}
+
+/// What teamai reads of an item itself, and no tool's copy need show.
+pub(super) fn for_teamai(item: &Item<'_>) -> Option<String> {
+    match (&item.resource.body, &item.filled) {
+        (body @ (Body::MaxMode(_) | Body::Limit(..) | Body::Secret(_)), _) => {
+            Some(format!("{body:?}"))
+        }
+        (_, Filled::Server(own)) => {
+            Some(format!("{:?}", (&own.description, &own.requires, item.tool_filter())))
+        }
+        _ => item.message().cloned(),
+    }
 }
 
 fn profile(profile: &teamai_schemas::Profile) -> String {
@@ -61,26 +79,43 @@ pub(super) struct Pair<'a> {
     pub(super) sides: [Option<(Vec<u8>, bool)>; 2],
 }
 
+fn read(blobs: &dyn Blobs, id: &BlobId) -> Vec<u8> {
+    blobs.read(id).unwrap_or_else(|error| format!("(cannot be read: {error})\n").into_bytes())
+}
+
 /// The files that differ.
 pub(super) fn pairs<'a>(items: [Option<&Item<'a>>; 2]) -> Vec<Pair<'a>> {
     let texts = items.map(|item| item.map(of).unwrap_or_default());
     let names = texts.iter().flat_map(BTreeMap::keys).copied();
     let names = names.sorted_by_key(|name| (*name != "SKILL.md", *name)).dedup();
-    let read = |at: usize, name: &str| {
+    let side = |at: usize, name: &str| {
         Some(match texts[at].get(name)? {
-            Content::Blob { id, executable } => {
-                let unread = |error| format!("(cannot be read: {error})\n").into_bytes();
-                (items[at]?.side.snapshot.read(id).unwrap_or_else(unread), *executable)
-            }
+            Content::Blob { id, executable } => (read(items[at]?.side.snapshot, id), *executable),
             Content::Bytes { bytes, executable } => (bytes.to_vec(), *executable),
             Content::Entry { .. } => return None,
         })
     };
     let differing = names.filter(|name| texts[0].get(name) != texts[1].get(name));
-    differing.map(|name| Pair { name, sides: [read(0, name), read(1, name)] }).collect()
+    differing.map(|name| Pair { name, sides: [side(0, name), side(1, name)] }).collect()
 }
 
-impl Pair<'_> {
+impl<'a> Pair<'a> {
+    /// A file of the repo, as each side has it.
+    pub(super) fn of_file(
+        name: &'a str,
+        files: [Option<&TreeFile>; 2],
+        blobs: [&dyn Blobs; 2],
+    ) -> Self {
+        let side = |at: usize| {
+            Some((read(blobs[at], &files[at]?.id), files[at]?.mode == FileMode::Executable))
+        };
+        Self { name, sides: [side(0), side(1)] }
+    }
+
+    pub(super) fn of_texts(name: &'a str, texts: [Option<&String>; 2]) -> Self {
+        Self { name, sides: texts.map(|text| Some((text?.clone().into_bytes(), false))) }
+    }
+
     pub(super) fn bytes(&self, at: usize) -> &[u8] {
         self.sides[at].as_ref().map_or(&[], |(bytes, _)| bytes)
     }
@@ -155,6 +190,7 @@ fn server(server: &Server, item: &Item<'_>) -> String {
         }
     };
     fields(transport.into_iter().chain([
+        ("description", server.description.clone()),
         ("timeout", server.timeout.map(|ms| ms.to_string())),
         ("requires", list(&Some(server.requires.clone()).filter(|names| !names.is_empty()))),
         ("tools", list(&server.tools)),

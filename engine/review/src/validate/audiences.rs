@@ -8,6 +8,7 @@ use teamai_core::{Audience, Graph};
 use teamai_schemas::{Address, Axis, Body, CheckName, Group, Kind, Resource, Source, Team};
 
 use super::{Finding, Level, hint};
+use crate::impact::loadings;
 
 const ROOT_SKILL_HELP: &str =
     "move it to skills/<namespace>/ for a role or a project, or tag it in tags.yaml";
@@ -64,6 +65,9 @@ fn reach(team: &Team, graph: &Graph<'_>, findings: &mut Vec<Finding>) {
 
 /// In several tools a skill is a slash command too, and takes the name.
 fn shadowed_commands(team: &Team, findings: &mut Vec<Finding>) {
+    if !loadings(&team.settings).any(|tool| tool.skills_hide_commands()) {
+        return;
+    }
     for Resource { address, source, .. } in &team.resources {
         let skill = || Address::new(Kind::Skill, address.name());
         if address.kind() == Kind::Command && !definitions(team, &skill()).is_empty() {

@@ -5,6 +5,7 @@
 mod audiences;
 mod branch;
 mod needs;
+mod risks;
 
 use std::collections::HashSet;
 
@@ -54,24 +55,37 @@ impl Finding {
 
 /// The findings for one of this repo's snapshots, by file and line.
 pub fn validate(repo: &TeamRepo, snapshot: &Snapshot<'_>, gate: &Gate) -> Vec<Finding> {
+    let mut findings = Vec::new();
     let in_knowledge = match repo.knowledge(snapshot) {
-        Ok(knowledge) => check_knowledge(&knowledge.files, &knowledge, gate),
+        Ok(knowledge) => {
+            findings
+                .extend(risks::in_files(&knowledge, &knowledge.files.iter().collect::<Vec<_>>()));
+            check_knowledge(&knowledge.files, &knowledge, gate)
+        }
         Err(error) => {
             let message = format!("learnings and wiki pages are not checked: {error}");
             let help = "remove what does not belong in learnings/ and teamwiki/";
             vec![Problem::warning(Source::file("teamai.yaml"), message, help)]
         }
     };
-    validate_resources(repo, snapshot, gate, in_knowledge)
+    let (team, more) = check(repo, snapshot, gate, in_knowledge);
+    findings.extend(more.into_iter().chain(risks::check(snapshot, &team)));
+    findings.sort();
+    findings.dedup();
+    findings
 }
 
-/// Those of the files that are delivered from, and `more`.
-pub fn validate_resources(
+/// Those that can keep members from pulling the files that are delivered from.
+pub fn validate_resources(repo: &TeamRepo, snapshot: &Snapshot<'_>) -> Vec<Finding> {
+    check(repo, snapshot, &Gate::default(), Vec::new()).1
+}
+
+fn check(
     repo: &TeamRepo,
     snapshot: &Snapshot<'_>,
     gate: &Gate,
     more: Vec<Problem>,
-) -> Vec<Finding> {
+) -> (Team, Vec<Finding>) {
     let mut own = snapshot.files.clone();
     own.retain(|file| !file.path.starts_with(teamai_schemas::SOURCES_FOLDER));
     let team = teamai_schemas::read_team(&own, snapshot);
@@ -97,10 +111,8 @@ pub fn validate_resources(
         }
         source.path.insert_str(0, &snapshot.prefix);
     }
-    findings.sort();
-    findings.dedup();
     tracing::debug!(files = own.len(), findings = findings.len(), "validated");
-    findings
+    (team, findings)
 }
 
 /// A snapshot leaves out the folders that nothing is delivered from, and a link may lead there.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use teamai_core::graph::{definitions, filled, refusal, runs_a_team_script};
+use teamai_core::graph::{definitions, embedded_refusal, filled, refusal, runs_a_team_script};
 use teamai_schemas::workflow::{Prompt, Step, StepAction, StepPlace};
 use teamai_schemas::{Address, Agent, Body, CheckName, Hook, Kind, RECALL, Resource, Server, Team};
 
@@ -30,6 +30,15 @@ pub const USUAL_VARIABLES: &[&str] = &[
 pub fn check_needs(team: &Team) -> Vec<Finding> {
     let mut needs = Needs { team, findings: Vec::new() };
     for resource in &team.resources {
+        if let Some(why) = embedded_refusal(resource, &team.settings) {
+            let help = "allow it in teamai.yaml, or take the hook or the server out";
+            needs.fail(
+                CheckName::Policy,
+                resource,
+                &format!("is skipped for everyone: {why}"),
+                help,
+            );
+        }
         match &resource.body {
             Body::Hook(hook) => needs.hook(resource, hook),
             Body::Server(server) => needs.server(resource, server),

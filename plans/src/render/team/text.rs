@@ -13,6 +13,26 @@ pub fn team_text(plan: &TeamPlan, style: &Style) -> String {
     let mut page = Page { out: Screen::default(), style, budget: BUDGET };
     page.out.line(0, &[(BOLD, &plan.team), (DIM, &format!("({})", bare(&compared(plan))))]);
 
+    match Answers::of(plan) {
+        Some(answers) if let Some(line) = answers.quiet() => {
+            page.out.line(2, &[(PLAIN, &bare(&line))]);
+        }
+        answers => {
+            for (question, answer) in answers.iter().flat_map(Answers::lines) {
+                page.out.line(
+                    2,
+                    &[(BOLD, &format!("{:8}", format!("{question}:"))), (PLAIN, &bare(answer))],
+                );
+            }
+        }
+    }
+
+    let lines = suspicious(plan);
+    lines.iter().take(1).for_each(|_| page.out.title("Suspicious text"));
+    for [place, reasons, line] in &lines {
+        page.out.line(2, &[(RED, place), (PLAIN, &format!(" {}", bare(reasons)))]);
+        page.out.line(6, &[(CYAN, line)]);
+    }
     for (title, warnings) in warnings(plan, !style.verbose) {
         page.out.title(title);
         for warning @ Warning { risks, subject, words } in &warnings {
@@ -30,19 +50,29 @@ pub fn team_text(plan: &TeamPlan, style: &Style) -> String {
     let rows = rows(plan, !style.verbose);
     let widths = rows.iter().map(|row| bare(&row.subject()).chars().count());
     let column = widths.filter(|width| *width <= 32).max().unwrap_or(0);
-    for rows in rows.chunk_by(|a, b| a.mark() == b.mark()) {
+    let place = |row: &Row<'_>| (row.first().reach.is_vacant(), row.mark());
+    for rows in rows.chunk_by(|a, b| place(a) == place(b)) {
         let (_, title, _) = section(rows[0].first());
-        page.out.title(title);
+        let vacant = if place(&rows[0]).0 { ", for audiences that nobody has now" } else { "" };
+        page.out.title(&format!("{title}{vacant}"));
         rows.iter().for_each(|row| page.row(plan, row, column));
     }
-    let named = |(name, words): (String, String)| format!("{name}: {words}");
+    let mut lost = Vec::from_iter(losses(plan));
+    if is_for_any_tool(plan) && !style.verbose && !lost.is_empty() {
+        lost = vec![format!(
+            "{} among {} tools. {NAME_YOUR_TOOLS}",
+            counted(lost.len(), "notice"),
+            plan.tools.len()
+        )];
+        page.out.shortened = true;
+    }
     for (title, paint, lines) in [
-        ("Members must set", PLAIN, Vec::from_iter(secrets(plan).map(named))),
-        ("Reaches nobody", YELLOW, unreached(plan).map(named).collect()),
+        ("Members must", PLAIN, Vec::from_iter(steps(plan))),
+        ("Reaches nobody", YELLOW, unreached(plan).collect()),
         ("Always-on context", PLAIN, context(plan).collect()),
-        ("Lost in some tools", PLAIN, losses(plan).collect()),
+        ("Lost in some tools", PLAIN, lost),
         ("Notes", PLAIN, remarks(plan).collect()),
-        ("Denied", RED, denials(plan).map(named).collect()),
+        ("Denied", RED, denials(plan).collect()),
     ] {
         if !lines.is_empty() {
             page.out.title(title);
@@ -93,12 +123,10 @@ impl Page<'_> {
         let change = row.first();
         let name = format!("{} {:column$} ", row.mark(), bare(&row.subject()));
         let words = bare(&join_filled([&who(plan, &change.reach), row.detail()], ": "));
-        let tools = match tools(plan, &change.tools) {
-            counted if counted.ends_with(char::is_numeric) => counted + " tools",
-            named => named,
-        };
-        let aside = around("(", &join_filled([tools, tokens(row.tokens(plan))], "; "), ")");
+        let aside =
+            around("(", &join_filled([tool_list(plan, &change.tools), row.cost(plan)], "; "), ")");
         self.out.line(2, &[(of_mark(mark(change.action)), &name), (PLAIN, &words), (DIM, &aside)]);
+        change.link.iter().for_each(|link| self.out.detail(CYAN, link));
         if row.changes.len() > 1 {
             self.names(&row.names());
         } else if has_diff(change) && (self.style.verbose || row.mark() != '+') {
