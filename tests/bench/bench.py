@@ -33,6 +33,7 @@ JOBS = {
     "denies": commands.denies,
     "shell": commands.shells,
     "plan": commands.review,
+    "scan": commands.scan,
 }
 # Rows that other jobs measure along the way.
 BY_PRODUCTS = {"memory": ("first", "no-op"), "cd": ("shell",)}

@@ -47,6 +47,7 @@ ROWS = (
     Row("shell", "Added to a start of bash", "hook-dispatch"),
     Row("cd", "Added to a cd", "hook-dispatch"),
     Row("plan", "Pull-request plan", "first pull"),
+    Row("scan", "Pull-request plan of a long new page", "one line added to it"),
 )
 
 
