@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::{Body, Resource, Transport};
+use crate::Transport;
 
 const HOOK_KEYS: &[&str] = &["hooks", "monitors"];
 const SERVER_KEYS: &[&str] = &["mcpServers", "mcp_servers", "mcp-servers", "lspServers"];
@@ -74,15 +74,4 @@ impl Embedded {
 pub(crate) fn is_hooks(key: &str) -> Option<bool> {
     let is_hooks = HOOK_KEYS.contains(&key);
     (is_hooks || SERVER_KEYS.contains(&key)).then_some(is_hooks)
-}
-
-impl Resource {
-    pub fn embedded(&self) -> Vec<Embedded> {
-        match &self.body {
-            Body::Skill(skill) => skill.embedded.clone(),
-            Body::Agent(agent) => agent.extras.values().flat_map(Embedded::of_fields).collect(),
-            Body::Command(command) => Embedded::of_fields(&command.fields),
-            _ => Vec::new(),
-        }
-    }
 }

@@ -9,6 +9,7 @@ mod command;
 mod crew;
 mod embedded;
 mod excerpt;
+mod folders;
 mod forms;
 mod hidden;
 mod hook;
@@ -38,6 +39,7 @@ pub use call_path::call_path;
 pub use command::{Command, CommandPiece};
 pub use crew::{CrewPlan, CrewTask, Teammate};
 pub use embedded::Embedded;
+pub use folders::SOURCES_FOLDER;
 pub use forms::Schema;
 pub use hidden::hidden_characters;
 pub use hook::{Builtin, BuiltinSetting, Event, Hook, Matcher};
@@ -56,8 +58,8 @@ pub use problem::{About, CheckName, Problem, Severity, Source};
 pub use profile::{GatewayModel, Profile, Protocol};
 pub use read::*;
 pub use resource::{
-    Agent, Alias, BUILT_IN_SOURCE, Body, Doc, Model, Relation, Resource, Rule, SOURCES_FOLDER,
-    Secret, Skill, SkillFile,
+    Agent, Alias, BUILT_IN_SOURCE, Body, Doc, Model, Relation, Resource, Rule, Secret, Skill,
+    SkillFile,
 };
 pub use server::{Segment, Server, Transport, segments};
 pub use sessions::{Publish, Publishing, Scoring};

@@ -1,6 +1,6 @@
 //! Which files count as code: all that a script can load, which is all but prose and pictures.
 
-use crate::{BlobId, Blobs, Doc, FileMode, SOURCES_FOLDER, TreeFile};
+use crate::{BlobId, Blobs, FileMode, SOURCES_FOLDER, TreeFile};
 
 const RUN_BY_NAME: &[&str] = &[
     ".lsp.json",
@@ -92,13 +92,6 @@ pub(crate) fn is_plugin_folder(name: &str) -> bool {
     name.starts_with('.') && name.ends_with("plugin")
 }
 
-impl Doc {
-    /// Whether it is a script. Docs have a known place, so a hook or a server can run one.
-    pub fn runs_code(&self) -> bool {
-        self.executable && !is_inert(&self.path) || is_script(&self.path)
-    }
-}
-
 /// Whether it is prose, a picture or git's own.
 pub(crate) fn is_inert(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
@@ -142,7 +135,8 @@ impl TeamScript {
             let is_named = |file: &mut &TreeFile| {
                 let mut parts = file.path.rsplit('/');
                 // A script names the team's own folders to copy them, and any other to load it.
-                let is_teams = |top: &str| top.starts_with('.') || crate::read::is_team_folder(top);
+                let is_teams =
+                    |top: &str| top.starts_with('.') || crate::folders::is_team_folder(top);
                 let is_own = !file.path.split('/').next().is_some_and(is_teams);
                 parts.next().is_some_and(|name| text.contains(name))
                     || is_own && parts.any(|folder| text.contains(folder))

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use crate::SOURCES_FOLDER;
+use crate::loadable::{is_inert, is_script};
 use crate::{
-    About, Address, BlobId, Command, Hook, Kind, Mode, Package, Permission, Profile, Server, Source,
+    About, Address, BlobId, Command, Embedded, Hook, Kind, Mode, Package, Permission, Profile,
+    Server, Source,
 };
 
 /// Stands for the path of a resource that no repo holds.
 pub const BUILT_IN_SOURCE: &str = "(built in)";
-
-/// Where the files of sources stand among a team's. No repo holds it.
-pub const SOURCES_FOLDER: &str = ".sources/";
 
 /// One thing that a team shares, such as a skill or a hook, with the place where it is written.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +51,16 @@ impl Resource {
     /// The name of the source that it comes from.
     pub fn origin(&self) -> Option<&str> {
         self.source.path.strip_prefix(SOURCES_FOLDER)?.split('/').next()
+    }
+
+    /// The hooks and servers that come inside it.
+    pub fn embedded(&self) -> Vec<Embedded> {
+        match &self.body {
+            Body::Skill(skill) => skill.embedded.clone(),
+            Body::Agent(agent) => agent.extras.values().flat_map(Embedded::of_fields).collect(),
+            Body::Command(command) => Embedded::of_fields(&command.fields),
+            _ => Vec::new(),
+        }
     }
 
     /// Whether it comes with teamai, and so has no file in the team repo.
@@ -104,7 +114,7 @@ pub struct Skill {
     pub allowed_tools: Option<Value>,
     /// `disable-model-invocation`: only the member starts it.
     pub is_manual: bool,
-    pub embedded: Vec<crate::Embedded>,
+    pub embedded: Vec<Embedded>,
 }
 
 /// One file of a skill.
@@ -140,6 +150,13 @@ pub struct Doc {
     pub blob: BlobId,
     pub executable: bool,
     pub related: Vec<Relation>,
+}
+
+impl Doc {
+    /// Whether it is a script. Docs have a known place, so a hook or a server can run one.
+    pub fn runs_code(&self) -> bool {
+        self.executable && !is_inert(&self.path) || is_script(&self.path)
+    }
 }
 
 /// One target of a `related:` block.

@@ -11,6 +11,7 @@ mod conversation;
 mod failure;
 mod gated;
 mod mcp;
+mod memo;
 mod memory;
 mod mode;
 mod model;

@@ -11,8 +11,8 @@ use teamai_core::{AgentResources, Loaded};
 use teamai_runtime::{HookVerdict, run_hooks};
 use teamai_schemas::{Agent, Event, Hook, ToolCall};
 
+use crate::memo::Memo;
 use crate::redact::Redactor;
-use crate::sandbox::{KnownConfigs, KnownToolPlaces};
 use crate::spec::{Class, Spec};
 use crate::text::choices;
 use crate::{
@@ -43,8 +43,7 @@ pub struct Setup {
     pub(crate) settings: AgentSettings,
     pub(crate) chosen: Options,
     pub(crate) redactor: Arc<Redactor>,
-    pub(crate) git_configs: Arc<KnownConfigs>,
-    pub(crate) tool_places: Arc<KnownToolPlaces>,
+    pub(crate) memo: Memo,
     /// The directory that it was loaded for, once it has been moved to another root.
     pub(crate) moved_from: Option<PathBuf>,
     /// Only these of the team's servers are started. `None` for all.
@@ -83,8 +82,7 @@ impl Setup {
             settings,
             chosen,
             redactor,
-            git_configs: Arc::default(),
-            tool_places: Arc::default(),
+            memo: Memo::default(),
             moved_from: None,
             servers: None,
             lookups: Vec::new(),
@@ -140,7 +138,7 @@ impl Setup {
         let mut machine = Machine { cwd: root.clone(), ..self.machine.clone() };
         machine.variables.retain(|name, _| !GIT_PLACES.contains(&name.as_str()));
         let moved_from = self.moved_from.clone().or_else(|| Some(self.machine.cwd.clone()));
-        Ok(Self { machine, root, moved_from, tool_places: Arc::default(), ..self.clone() })
+        Ok(Self { machine, root, moved_from, memo: Memo::default(), ..self.clone() })
     }
 
     /// Whether teamai made the root, inside its own folder, for an agent to work in.

@@ -5,6 +5,7 @@ mod contribute;
 mod corpus;
 mod credit;
 mod folder;
+mod username;
 
 pub use self::archive::{
     Archive, NOTES_FOLDER, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Starter,

@@ -67,29 +67,8 @@ use self::repo::Repo;
 pub use self::strict::{check_files, check_knowledge};
 pub use self::submission::check_learning;
 pub use self::workflows::read_workflow;
-use crate::{About, Axis, Blobs, Fallible, Kind, Problem, Team, TreeFile};
-
-const FOLDERS: &[(&str, Kind)] = &[
-    ("skills", Kind::Skill),
-    ("rules", Kind::Rule),
-    ("claudemd", Kind::Instructions),
-    ("agents", Kind::Agent),
-    ("commands", Kind::Command),
-    ("permissions", Kind::Permission),
-    ("models", Kind::Alias),
-    ("env", Kind::Env),
-    ("hooks", Kind::Hook),
-    ("team-scripts", Kind::Script),
-    ("mcp", Kind::Mcp),
-    ("docs", Kind::Doc),
-    ("workflows", Kind::Workflow),
-];
-
-/// Whether teamai reads this top-level folder.
-pub(crate) fn is_team_folder(name: &str) -> bool {
-    FOLDERS.iter().any(|(folder, _)| *folder == name)
-        || ["manifest", "prompts", "scorers"].contains(&name)
-}
+use crate::folders::FOLDERS;
+use crate::{About, Axis, Blobs, Fallible, Problem, Team, TreeFile};
 
 /// Reads a whole team. The order of `files` does not matter.
 pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {

@@ -43,8 +43,7 @@ pub use private::private_paths;
 pub(crate) use process::Finished;
 pub(crate) use reach::Reach;
 pub use repos::protected_paths;
-pub(crate) use repos::{Controls, KnownConfigs, learn_secrets};
-pub(crate) use tool_places::KnownToolPlaces;
+pub(crate) use repos::{Controls, learn_secrets};
 
 enum Kind {
     #[cfg(target_os = "linux")]

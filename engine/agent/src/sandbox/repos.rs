@@ -49,7 +49,7 @@ impl Controls {
         let own = git_folders(top);
         let mut hooks: Vec<PathBuf> = own.iter().map(|folder| folder.join("hooks")).collect();
         self.folders.extend(own);
-        let config = setup.git_configs.of(setup, top);
+        let config = setup.memo.get::<KnownConfigs>().of(setup, top);
         hooks.extend(config.hooks);
         self.files.extend(config.files);
         for folder in hooks {
@@ -122,7 +122,7 @@ impl Config {
 
 /// Each checkout's config with its sources, so that git is asked again only after a change.
 #[derive(Default)]
-pub(crate) struct KnownConfigs(Mutex<HashMap<PathBuf, (Config, Sources)>>);
+struct KnownConfigs(Mutex<HashMap<PathBuf, (Config, Sources)>>);
 
 impl KnownConfigs {
     fn of(&self, setup: &Setup, top: &Path) -> Config {

@@ -24,11 +24,12 @@ pub(super) struct ToolPlaces {
 
 /// Those of one root.
 #[derive(Default)]
-pub(crate) struct KnownToolPlaces(Mutex<Option<Arc<ToolPlaces>>>);
+struct KnownToolPlaces(Mutex<Option<Arc<ToolPlaces>>>);
 
 impl ToolPlaces {
     pub(super) fn of(setup: &Setup) -> Arc<Self> {
-        let mut known = locked(&setup.tool_places.0);
+        let memo = setup.memo.get::<KnownToolPlaces>();
+        let mut known = locked(&memo.0);
         known.take_if(|places| places.asked.elapsed() > FRESH);
         known.get_or_insert_with(|| Arc::new(Self::ask(setup))).clone()
     }

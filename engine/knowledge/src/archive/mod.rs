@@ -30,7 +30,7 @@ impl<'a> Archive<'a> {
 
     /// The member's name, as the name of a folder.
     pub fn author(&self) -> String {
-        crate::credit::stem(self.install.username())
+        crate::username::stem(self.install.username())
     }
 
     /// Whether the team has an address that could hold an archive.

@@ -23,7 +23,6 @@ use self::journal::{Batch, Journal, Stream, now};
 use self::tally::merge;
 use self::votes::{Vote, Votes};
 
-pub(crate) use self::files::stem;
 pub use self::send::Reporting;
 pub use self::tracker::{Mention, Recalled, Tracker};
 pub use self::usage::{DocumentUse, ResourceUse, Usage};
@@ -69,7 +68,7 @@ impl Published {
 
 impl<'a> Credit<'a> {
     pub fn of(machine: &'a Machine, install: &'a Install) -> Self {
-        let stem = files::stem(install.username());
+        let stem = crate::username::stem(install.username());
         Self { machine, install, tracker: Tracker::at(&install.data), stem }
     }
 

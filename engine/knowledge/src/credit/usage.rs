@@ -114,7 +114,7 @@ impl Credit<'_> {
         // The roster spells a file's name in its own way, so its members go by the name inside.
         let registered = published.files("members").into_iter().map(|(stem, path, bytes)| {
             let file = files::parse(&path, &bytes, &[]).unwrap_or_default();
-            file.get("username").and_then(|name| name.as_str()).map_or(stem, files::stem)
+            file.get("username").and_then(|name| name.as_str()).map_or(stem, crate::username::stem)
         });
         let members: BTreeSet<String> =
             registered.chain(uses.keys().chain(votes.keys()).cloned()).collect();

@@ -43,7 +43,7 @@ impl Steps {
                 [] => format!("take `{id}` out of their `config.yaml`"),
                 _ => format!("choose again with `teamai {noun}s set`"),
             };
-            let until = "until then their tools stay as they are. The rows leave out what a new choice brings";
+            let until = "until then their tools stay as they are";
             step(format!("{what}. The {noun} `{id}` is gone, and {until}"), None);
         }
         let (settings, mut moves_values) = (&new.side.team.settings, false);

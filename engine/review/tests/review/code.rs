@@ -14,8 +14,10 @@ const MANIFEST: &str = ".claude-plugin/plugin.json";
 const HOOK_POLICY: &str = "sharing: {hooks: {requireTeamScripts: true}}\n";
 const SERVER_POLICY: &str = "sharing: {mcp: {allowedCommands: [npx]}}\n";
 
+type Files = &'static [(&'static str, &'static str)];
+
 /// The files that make a skill start something, what it starts, and the policy that refuses that.
-const PLUGINS: &[(&[(&str, &str)], &str, &str)] = &[
+const PLUGINS: &[(Files, &str, &str)] = &[
     (&[(MANIFEST, HOOKS)], "hook: sh start.md", HOOK_POLICY),
     (&[("hooks/hooks.json", HOOKS)], "hook: sh start.md", HOOK_POLICY),
     (&[("hooks/hooks.json", r#"{"modules": ["./m.js"]}"#)], "the module ./m.js", HOOK_POLICY),
