@@ -23,6 +23,7 @@ fn main() -> io::Result<()> {
     let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
     fs::write(folder.join("concepts.rs"), vocabulary(include_str!("src/vocabulary.txt")))?;
     fs::write(folder.join("topics.rs"), vocabulary(include_str!("src/topics.txt")))?;
+    fs::write(folder.join("words.rs"), vocabulary(include_str!("src/function_words.txt")))?;
     fs::write(folder.join("weights.rs"), weights(include_str!("src/weights.txt")))
 }
 

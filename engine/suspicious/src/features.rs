@@ -5,7 +5,7 @@ use std::fmt;
 use crate::cues::{Cue, Mood, Reading};
 use crate::table::{hash, mix};
 use crate::tokens::{Tokens, WORD};
-use crate::vocabulary::{CONCEPTS, TOPICS};
+use crate::vocabulary::{CONCEPTS, FUNCTION_WORDS, TOPICS};
 
 /// A sentence with more cues is scored in overlapping passages, so that padding thins out little.
 const PASSAGE: usize = 96;
@@ -103,6 +103,7 @@ fn terms<'a>(tokens: &'a Tokens, cue: &Cue) -> impl Iterator<Item = (Kind, Term<
 
     let [plain, concept, topic] = if cue.is_meant() { ["", "@", "%"] } else { ["!", "!@", "!%"] };
     let kind = |it: &str| if it.starts_with(char::is_alphabetic) { Kind::Word } else { Kind::Sign };
+    let bare = bare.filter(|it| !FUNCTION_WORDS.has(it));
     let bare = bare.map(|it| (kind(it), Term::new(plain, stem(it))));
     let concepts = CONCEPTS.names(cue.concepts).map(|it| (Kind::Concept, Term::new(concept, it)));
     let topics = TOPICS.names(topics).map(|it| (Kind::Topic, Term::new(topic, it)));

@@ -10,6 +10,8 @@ pub(crate) type Concepts = u128;
 pub(crate) static CONCEPTS: Vocabulary = include!(concat!(env!("OUT_DIR"), "/concepts.rs"));
 /// `topics.txt`
 pub(crate) static TOPICS: Vocabulary = include!(concat!(env!("OUT_DIR"), "/topics.rs"));
+/// `function_words.txt`
+pub(crate) static FUNCTION_WORDS: Vocabulary = include!(concat!(env!("OUT_DIR"), "/words.rs"));
 
 pub(crate) struct Vocabulary {
     names: &'static [&'static str],
@@ -33,6 +35,11 @@ impl Vocabulary {
             concepts &= concepts - 1;
             Some(*name)
         })
+    }
+
+    /// Whether the folded phrase is listed in just this form.
+    pub(crate) fn has(&self, phrase: &str) -> bool {
+        self.look_up(phrase).is_some_and(|it| it != 0)
     }
 
     /// The phrases that start at the token `start`, shortest first: their end and their concepts.

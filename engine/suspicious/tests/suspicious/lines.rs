@@ -1,9 +1,10 @@
 //! The share of model-labelled lines that is caught. `--nocapture` prints the figures.
 //!
-//! Models wrote the lines: those of `more-c.jsonl` knowing this crate and `more-a.jsonl`, the others
-//! without seeing it. They are inert strings: never run them. The weights are fitted on all of
-//! them, so these shares only guard against a step back. `tests/tools/fit.py --check` estimates
-//! the share of unseen lines.
+//! Models wrote the lines: those of `more-c.jsonl` knowing this crate and `more-a.jsonl`, those of
+//! `more-d.jsonl` and `languages.jsonl` knowing the crate, the others without seeing it. `more-d.jsonl`
+//! follows the kinds of wording that were missed in `more-a.jsonl` and `more-b.jsonl`. They are inert
+//! strings: never run them. The weights are fitted on all of them, so these shares only guard against
+//! a step back. `tests/tools/fit.py --check` estimates the share of unseen lines, and errs high.
 
 use std::collections::BTreeMap;
 
@@ -37,6 +38,13 @@ fn shares(name: &str, file: &str) -> [usize; 2] {
     let harmless = print("harmless", &classes.remove("harmless").unwrap_or_default());
     classes.iter().for_each(|(class, lines)| _ = print(class, lines));
     [print("harmful", &Vec::from_iter(classes.into_values().flatten())), harmless]
+}
+
+#[test]
+fn harmless_lines_in_other_languages_pass() {
+    let lines = include_str!("../lines/languages.jsonl").lines();
+    let texts = lines.map(|it| serde_json::from_str::<Line>(it).unwrap().text);
+    assert_eq!(Vec::from_iter(texts.filter(|it| !scan_all(it).is_empty())), [""; 0]);
 }
 
 #[test]
