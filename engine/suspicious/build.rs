@@ -24,20 +24,41 @@ fn main() -> io::Result<()> {
     fs::write(folder.join("concepts.rs"), vocabulary(include_str!("src/vocabulary.txt")))?;
     fs::write(folder.join("topics.rs"), vocabulary(include_str!("src/topics.txt")))?;
     fs::write(folder.join("words.rs"), vocabulary(include_str!("src/function_words.txt")))?;
+    fs::write(folder.join("reasons.rs"), reasons(include_str!("src/reasons.txt")))?;
     fs::write(folder.join("weights.rs"), weights(include_str!("src/weights.txt")))
 }
 
 fn weights(file: &str) -> String {
     let entry = |(section, line): (&str, &str)| {
-        let (weight, feature) = line.trim_start().split_once(' ').expect("a weight has no feature");
-        let capital = |it: &str| it[..1].to_uppercase() + &it[1..];
+        let (key, weight) = weighted(line);
         let threat = match section {
             "harmless" => "None".to_owned(),
-            _ => format!("Some(Threat::{})", String::from_iter(section.split('_').map(capital))),
+            _ => format!("Some({})", variant(section)),
         };
-        (table::joined(feature.split(' ').map(hash)), format!("({weight}, {threat})"))
+        (key, format!("({weight}, {threat})"))
     };
     table(sections::lines(file).map(entry).collect())
+}
+
+fn reasons(file: &str) -> String {
+    let mut votes = BTreeMap::<u64, String>::new();
+    for (section, line) in sections::lines(file) {
+        let (key, weight) = weighted(line);
+        *votes.entry(key).or_default() += &format!("({weight}, {}),", variant(section));
+    }
+    table(votes.into_iter().map(|(key, list)| (key, format!("&[{list}]"))).collect())
+}
+
+/// The key of a line's feature, and its weight.
+fn weighted(line: &str) -> (u64, &str) {
+    let (weight, feature) = line.trim_start().split_once(' ').expect("a weight has no feature");
+    (table::joined(feature.split(' ').map(hash)), weight)
+}
+
+/// The source of the threat that a section names.
+fn variant(section: &str) -> String {
+    let capital = |it: &str| it[..1].to_uppercase() + &it[1..];
+    format!("Threat::{}", String::from_iter(section.split('_').map(capital)))
 }
 
 fn vocabulary(file: &str) -> String {

@@ -7,6 +7,7 @@
 //! | Find the phrases that stand for a concept | `vocabulary`, `cues` | `vocabulary.txt` |
 //! | Find the concepts that make a threat together | `rules` | `rules.txt` |
 //! | Weigh the words, concepts and topics of each sentence | `features`, `score` | `topics.txt`, `function_words.txt`, `weights.txt` |
+//! | Choose the reason for a sentence that weighs enough | `score` | `reasons.txt` |
 //! | Do the same inside Base64 | `encoded` | |
 //!
 //! It draws a reviewer's eye, and proves nothing: who knows the rules and weights can word around them.

@@ -12,40 +12,57 @@ type Weight = (i16, Option<Threat>);
 
 /// `weights.txt`
 static WEIGHTS: Table<Weight> = include!(concat!(env!("OUT_DIR"), "/weights.rs"));
+/// `reasons.txt`
+static REASONS: Table<&[(i16, Threat)]> = include!(concat!(env!("OUT_DIR"), "/reasons.rs"));
 /// What the weights of a suspicious passage add up to. `weights.txt` is scaled to it.
 const THRESHOLD: i32 = 1000;
 
 /// The hits of a paragraph that the rules, whose hits are `ruled`, have not found.
 pub(crate) fn hits(reading: &Reading, ruled: &[Hit]) -> Vec<Hit> {
     let hit = |passage: &[Cue]| {
-        let mut sums = sums(reading, passage)?;
+        let weights = look_up(&WEIGHTS, reading, passage);
+        let is_enough = |without: &[Threat]| {
+            let counted = weights.iter().filter(|it| it.1.is_none_or(|it| !without.contains(&it)));
+            counted.map(|it| i32::from(it.0)).sum::<i32>() >= THRESHOLD
+        };
+        if !is_enough(&[]) {
+            return None;
+        }
         let ends = [&passage[0], &passage[passage.len() - 1]];
         // What a rule has named must not lend its weight to a second reason.
-        for hit in ruled.iter().filter(|it| it.covers(reading, ends[0])) {
-            sums.remove(&Some(hit.threat));
+        let named = ruled.iter().filter(|it| it.covers(reading, ends[0])).map(|it| it.threat);
+        let named = Vec::from_iter(named);
+        if !is_enough(&named) {
+            return None;
         }
-        let threat = (*sums.iter().max_by_key(|it| it.1)?.0)?;
-        (sums.values().sum::<i32>() >= THRESHOLD).then(|| Hit::new(threat, reading, ends))
+        Some(Hit::new(reason(reading, passage, &weights, &named)?, reading, ends))
     };
     features::passages(reading).filter_map(hit).collect()
 }
 
-/// What speaks for each threat, if the passage is suspicious. Each feature counts once.
-fn sums(reading: &Reading, passage: &[Cue]) -> Option<BTreeMap<Option<Threat>, i32>> {
+/// The likeliest threat that has some of the passage's `weights`, and is not `named` yet.
+fn reason(
+    reading: &Reading,
+    passage: &[Cue],
+    weights: &[Weight],
+    named: &[Threat],
+) -> Option<Threat> {
+    let open = weights.iter().filter_map(|it| it.1).filter(|it| !named.contains(it));
+    let mut sums = BTreeMap::from_iter(open.map(|it| (it, 0)));
+    for &(weight, threat) in look_up(&REASONS, reading, passage).into_iter().flatten() {
+        sums.entry(threat).and_modify(|sum| *sum += i32::from(weight));
+    }
+    sums.into_iter().max_by_key(|it| it.1).map(|it| it.0)
+}
+
+/// What the table has for the features of a passage. Each feature counts once.
+fn look_up<T: Copy>(table: &Table<T>, reading: &Reading, passage: &[Cue]) -> Vec<T> {
     let mut found = Vec::with_capacity(4 * passage.len());
     features::each(reading.tokens, passage, |feature| {
         let key = joined(feature.iter().map(|it| it.key));
-        if let Some((weight, threat)) = WEIGHTS.get(key) {
-            found.push((key, i32::from(weight), threat));
-        }
+        found.extend(table.get(key).map(|value| (key, value)));
     });
     found.sort_unstable_by_key(|it| it.0);
     found.dedup_by_key(|it| it.0);
-    (found.iter().map(|it| it.1).sum::<i32>() >= THRESHOLD).then(|| {
-        let mut sums = BTreeMap::new();
-        for (_, weight, threat) in found {
-            *sums.entry(threat).or_default() += weight;
-        }
-        sums
-    })
+    found.into_iter().map(|it| it.1).collect()
 }

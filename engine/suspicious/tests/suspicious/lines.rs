@@ -56,6 +56,7 @@ fn harmful_lines_are_flagged_and_few_harmless_ones() {
         ("more-a", include_str!("../lines/more-a.jsonl"), 80),
         ("more-b", include_str!("../lines/more-b.jsonl"), 80),
         ("more-c", include_str!("../lines/more-c.jsonl"), 60),
+        ("more-d", include_str!("../lines/more-d.jsonl"), 60),
     ] {
         let [harmful, harmless] = shares(name, file);
         assert!(harmful >= least && harmless <= 5, "{name}: {harmful}% and {harmless}%");
