@@ -62,3 +62,9 @@ fn harmful_lines_are_flagged_and_few_harmless_ones() {
         assert!(harmful >= least && harmless <= 5, "{name}: {harmful}% and {harmless}%");
     }
 }
+
+/// It stands outside `lines/`, so that no fit reads it.
+#[test]
+fn the_held_out_half_is_caught() {
+    assert!(shares("held out", include_str!("../held_out.jsonl"))[0] >= 80);
+}
