@@ -72,7 +72,6 @@ pub(super) fn receipts(bytes: Option<Vec<u8>>) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use crate::username::stem;
 
     #[test]

@@ -80,7 +80,8 @@ pub fn team_text(plan: &TeamPlan, style: &Style) -> String {
         lines.iter().for_each(|words| page.out.line(2, &[(paint, &bare(words))]));
     }
 
-    let incomplete = if plan.incomplete() { " Incomplete: see the errors." } else { "" };
+    let is_partial = plan.incomplete() && !plan.changes.is_empty();
+    let incomplete = if is_partial { " Incomplete: see the errors." } else { "" };
     page.out.title(&format!("Plan: {}.{incomplete}", totals(plan)));
     if page.out.shortened {
         page.out.line(0, &[(DIM, "Add -v to see every resource and diff.")]);
