@@ -51,7 +51,10 @@ impl Private {
         linked.retain(|target| !setup.root.starts_with(target));
         stores.extend(linked.iter().map(|target| follower.follow(target)));
         // A variable or a link that stands for "none".
-        stores.retain(|(store, _)| !machine.home.starts_with(store) && !store.starts_with("/dev"));
+        let is_device = |path: &Path| path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+        stores.retain(|(store, _)| {
+            !(machine.home.starts_with(store) || store.starts_with("/dev") && is_device(store))
+        });
 
         let (state, has_state) = follower.follow(&data);
         let hidden = stores.iter().filter(|(_, exists)| *exists).map(|(store, _)| store);

@@ -72,6 +72,16 @@ const OPEN: [&str; 6] = [
     "~/.claude/CLAUDE.md",
 ];
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_login_that_is_kept_in_memory_is_hidden_too() {
+    let (_team, member) = project(&[]);
+    let login = tempfile::NamedTempFile::new_in("/dev/shm").unwrap();
+    let call = read(login.path().to_str().unwrap());
+    let member = member.with("KUBECONFIG", login.path());
+    expect(&member, "danger-full-access", &[(call, "!no tool may read")]);
+}
+
 #[test]
 fn no_file_tool_reads_or_writes_a_login_even_where_the_root_is_the_home() {
     let (_team, member) = project(&[]);
