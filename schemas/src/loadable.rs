@@ -1,4 +1,5 @@
-//! Which files count as code: all that a script can load, which is all but prose and pictures.
+//! Which files count as code: all that a script can load, which is all but the prose and
+//! pictures that no code names.
 
 use crate::{BlobId, Blobs, FileMode, SOURCES_FOLDER, TreeFile};
 
@@ -99,6 +100,56 @@ pub(crate) fn is_inert(path: &str) -> bool {
         || name.rsplit_once('.').is_some_and(|(_, ending)| INERT_ENDINGS.contains(&ending))
 }
 
+/// A search of code for the names of files that it may load.
+pub(crate) struct Search<'a> {
+    blobs: &'a dyn Blobs,
+    /// How many more bytes may be read. Code beyond that counts as naming every file.
+    room: usize,
+}
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(blobs: &'a dyn Blobs) -> Self {
+        Self { blobs, room: 64 << 20 }
+    }
+
+    /// A file's lines without the comments, which load nothing.
+    fn code_of(&mut self, blob: BlobId) -> Option<String> {
+        let bytes = (self.room > 0).then(|| self.blobs.read(&blob).unwrap_or_default())?;
+        self.room = self.room.saturating_sub(bytes.len());
+        let is_code =
+            |line: &&str| !["# ", "// "].iter().any(|it| line.trim_start().starts_with(it));
+        Some(
+            teamai_secrets::decode(&bytes)
+                .0
+                .split_inclusive(['\n', '\r'])
+                .filter(is_code)
+                .collect(),
+        )
+    }
+
+    /// Takes from `files` those that `commands` or `scripts` name, and those that they name in turn.
+    pub(crate) fn take_named<T>(
+        &mut self,
+        commands: &str,
+        mut scripts: Vec<BlobId>,
+        files: &mut Vec<T>,
+        blob: impl Fn(&T) -> BlobId,
+        is_named: impl Fn(&str, &T) -> bool,
+    ) -> Vec<T> {
+        let (mut text, mut named) = (Some(commands.to_owned()), Vec::new());
+        loop {
+            for file in
+                files.extract_if(.., |file| text.as_ref().is_none_or(|it| is_named(it, file)))
+            {
+                scripts.push(blob(&file));
+                named.push(file);
+            }
+            let Some(script) = scripts.pop().filter(|_| !files.is_empty()) else { return named };
+            text = self.code_of(script);
+        }
+    }
+}
+
 /// A file of the team repo that runs on members' machines, in a copy of the repo.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TeamScript {
@@ -128,24 +179,17 @@ impl TeamScript {
             self.is_beside(file)
                 || !file.path.starts_with("skills/") && !file.path.starts_with("docs/")
         });
-        let mut readers = Vec::from_iter(readers.map(|file| file.id).chain([self.blob]));
-        while let Some(reader) = readers.pop() {
-            let bytes = blobs.read(&reader).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
-            let is_named = |file: &mut &TreeFile| {
-                let mut parts = file.path.rsplit('/');
-                // A script names the team's own folders to copy them, and any other to load it.
-                let is_teams =
-                    |top: &str| top.starts_with('.') || crate::folders::is_team_folder(top);
-                let is_own = !file.path.split('/').next().is_some_and(is_teams);
-                parts.next().is_some_and(|name| text.contains(name))
-                    || is_own && parts.any(|folder| text.contains(folder))
-            };
-            for file in data.extract_if(.., is_named) {
-                readers.push(file.id);
-                code.push(file);
-            }
-        }
+        let readers = Vec::from_iter(readers.map(|file| file.id).chain([self.blob]));
+        let is_named = |text: &str, file: &&TreeFile| {
+            let mut parts = file.path.rsplit('/');
+            // A script names the team's own folders to copy them, and any other to load it.
+            let is_teams = |top: &str| top.starts_with('.') || crate::folders::is_team_folder(top);
+            let is_own = !file.path.split('/').next().is_some_and(is_teams);
+            parts.next().is_some_and(|name| text.contains(name))
+                || is_own && parts.any(|folder| text.contains(folder))
+        };
+        let mut search = Search::new(blobs);
+        code.extend(search.take_named("", readers, &mut data, |file| file.id, is_named));
         code.sort_by_key(|file| &file.path);
         code
     }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::SOURCES_FOLDER;
-use crate::loadable::{is_inert, is_script};
+use crate::workflow::StepAction;
 use crate::{
-    About, Address, BlobId, Command, Embedded, Hook, Kind, Mode, Package, Permission, Profile,
-    Server, Source,
+    About, Address, BlobId, Command, CommandPiece, Embedded, Hook, Kind, Mode, Package, Permission,
+    Profile, Server, Source,
 };
 
 /// Stands for the path of a resource that no repo holds.
@@ -61,6 +61,28 @@ impl Resource {
             Body::Command(command) => Embedded::of_fields(&command.fields),
             _ => Vec::new(),
         }
+    }
+
+    /// All the command lines and servers that it holds: its own, and those inside it.
+    pub fn launches(&self) -> Vec<Embedded> {
+        let mut own = match &self.body {
+            Body::Server(server) => vec![Embedded::Server(server.transport.clone())],
+            Body::Hook(hook) => vec![Embedded::Hook(hook.command.clone())],
+            Body::Workflow(workflow) => {
+                let steps = workflow.all_steps().into_iter().map(|(_, step)| step);
+                let commands = steps.filter(|step| !matches!(step.action, StepAction::Prompt(_)));
+                commands.map(|step| Embedded::Hook(step.summary())).collect()
+            }
+            Body::Command(command) => {
+                Vec::from_iter(command.parts().iter().filter_map(|part| match part {
+                    CommandPiece::Shell(text) => Some(Embedded::Hook(text.to_string())),
+                    _ => None,
+                }))
+            }
+            _ => Vec::new(),
+        };
+        own.extend(self.embedded());
+        own
     }
 
     /// Whether it comes with teamai, and so has no file in the team repo.
@@ -149,14 +171,9 @@ pub struct Doc {
     pub path: String,
     pub blob: BlobId,
     pub executable: bool,
+    /// A script, or a file that code names. Docs have a known place, so a hook can run one.
+    pub runs_code: bool,
     pub related: Vec<Relation>,
-}
-
-impl Doc {
-    /// Whether it is a script. Docs have a known place, so a hook or a server can run one.
-    pub fn runs_code(&self) -> bool {
-        self.executable && !is_inert(&self.path) || is_script(&self.path)
-    }
 }
 
 /// One target of a `related:` block.

@@ -1,8 +1,8 @@
 //! Finds what members would fetch with no fixed version, so that it can change without a review.
 
-use teamai_schemas::workflow::StepAction;
+use itertools::Itertools;
 use teamai_schemas::{
-    Body, CommandPiece, Embedded, Package, Resource, Team, Transport, redact, simple_commands,
+    Blobs, Body, Embedded, Package, Resource, Team, Transport, redact, simple_commands,
 };
 
 /// Where a runner gets what it runs.
@@ -82,36 +82,38 @@ pub(crate) fn fetched_by(
     resource: &Resource,
     transport: Option<&Transport>,
     team: &Team,
+    blobs: &dyn Blobs,
 ) -> Vec<String> {
-    let of_server = |transport: &Transport| match transport {
-        Transport::Stdio { command, args, .. } => {
-            in_words(&[std::slice::from_ref(command), args].concat(), 0)
-        }
-        Transport::Remote { .. } => Vec::new(),
-    };
-    let found = match &resource.body {
-        Body::Server(server) => of_server(transport.unwrap_or(&server.transport)),
-        Body::Hook(hook) => in_shell(&hook.command, 0),
-        Body::Package(package) => Vec::from_iter(of_package(package, team)),
-        Body::Workflow(workflow) => {
-            let steps = workflow.all_steps().into_iter().map(|(_, step)| step);
-            let commands = steps.filter(|step| !matches!(step.action, StepAction::Prompt(_)));
-            commands.flat_map(|step| in_shell(&step.summary(), 0)).collect()
-        }
-        Body::Command(command) => {
-            Vec::from_iter(command.parts().iter().flat_map(|part| match part {
-                CommandPiece::Shell(text) => in_shell(text, 0),
-                _ => Vec::new(),
-            }))
+    let launches =
+        transport.map_or_else(|| resource.launches(), |it| vec![Embedded::Server(it.clone())]);
+    let mut found = Vec::from_iter(launches.into_iter().flat_map(|launch| match launch {
+        Embedded::Hook(command) => in_shell(&command, 0),
+        Embedded::Server(Transport::Stdio { command, args, .. }) => {
+            in_words(&[vec![command], args].concat(), 0)
         }
         _ => Vec::new(),
-    };
-    let embedded = resource.embedded().into_iter().flat_map(|embedded| match embedded {
-        Embedded::Hook(command) => in_shell(&command, 0),
-        Embedded::Server(transport) => of_server(&transport),
-        Embedded::Unread(_) => Vec::new(),
-    });
-    found.into_iter().chain(embedded).map(|spec| redact(&spec).into_owned()).collect()
+    }));
+    match &resource.body {
+        Body::Package(package) => found.extend(of_package(package, team)),
+        // A hook or a server may be no more than a call of such a script.
+        Body::Script { blob, .. } => {
+            let bytes = blobs.read(blob).unwrap_or_default();
+            let text = teamai_secrets::decode(&bytes).0;
+            if is_shell(resource.address.name(), &text) {
+                found.extend(in_shell(&text, 0));
+            }
+        }
+        _ => {}
+    }
+    found.iter().map(|spec| redact(spec).into_owned()).unique().collect()
+}
+
+/// By its first line, or else by its name.
+fn is_shell(name: &str, text: &str) -> bool {
+    match text.lines().next().filter(|line| line.starts_with("#!")) {
+        Some(line) => line.split([' ', '/']).any(|word| word.ends_with("sh")),
+        None => name.rsplit_once('.').is_none_or(|(_, ending)| ending.ends_with("sh")),
+    }
 }
 
 fn of_package(package: &Package, team: &Team) -> Option<String> {

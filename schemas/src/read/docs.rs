@@ -6,6 +6,7 @@ use super::frontmatter::{Markdown, closing_fence};
 use super::page::Page;
 use super::repo::Repo;
 use super::{paths, related, size};
+use crate::loadable::{is_inert, is_script};
 use crate::{About, Body, CheckName, Doc, Fallible, FileMode, Kind, Relation, Resource, TreeFile};
 
 pub(super) fn read(repo: &Repo<'_>, declared: &[&str]) {
@@ -25,7 +26,14 @@ pub(super) fn read(repo: &Repo<'_>, declared: &[&str]) {
             let related = related.map_err(|problem| repo.found.report(problem.into_warning()));
             let related = related.unwrap_or_default();
             let executable = target.mode == FileMode::Executable;
-            Ok(Body::Doc(Doc { path: path.to_owned(), blob: target.id, executable, related }))
+            let runs_code = executable && !is_inert(path) || is_script(path);
+            Ok(Body::Doc(Doc {
+                path: path.to_owned(),
+                blob: target.id,
+                executable,
+                runs_code,
+                related,
+            }))
         });
     }
 }

@@ -21,6 +21,7 @@ mod instructions;
 mod limits;
 mod links;
 mod list;
+mod loaded;
 mod loose;
 mod manifests;
 mod mcp;
@@ -120,6 +121,7 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     let submodules = mounted.map(|folder| (*folder).to_owned()).collect();
 
     let (mut resources, problems) = (found.resources.take(), tidy(found.problems.take()));
+    loaded::mark(&mut resources, blobs);
     resources.sort_by(|a, b| (&a.address, &a.source).cmp(&(&b.address, &b.source)));
     tracing::debug!(files = files.len(), problems = problems.len(), "read the team's files");
     Team { resources, submodules, gaps: found.gaps.take(), problems, ..team }

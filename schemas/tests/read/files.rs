@@ -99,13 +99,13 @@ fn markdown_inside_yaml_does_not_count_towards_a_limit() {
 }
 
 #[test]
-fn only_parsed_files_are_opened() {
-    let unopened = ["skills/db/notes.md", "team-scripts/a.sh", "docs/a.png", "learnings/a.md"];
-    let repo = unopened
+fn only_parsed_files_and_code_are_opened() {
+    let others = ["skills/db/notes.md", "team-scripts/a.sh", "docs/a.png", "learnings/a.md"];
+    let repo = others
         .iter()
         .fold(Repo::new().file("skills/db/SKILL.md", SKILL), |repo, path| repo.file(path, ""));
     repo.read();
-    assert_eq!(*repo.opened.borrow(), ["teamai.yaml", "skills/db/SKILL.md"]);
+    assert_eq!(*repo.opened.borrow(), ["teamai.yaml", "skills/db/SKILL.md", "team-scripts/a.sh"]);
 }
 
 #[test]

@@ -126,7 +126,8 @@ pub(super) fn of_removal(old: &Item<'_>) -> Option<Risk> {
 fn unpinned(item: &Item<'_>) -> Option<Risk> {
     let transport =
         if let Filled::Server(server) = &item.filled { Some(&server.transport) } else { None };
-    let specs = crate::unpinned::fetched_by(item.resource, transport, item.side.team);
+    let specs =
+        crate::unpinned::fetched_by(item.resource, transport, item.side.team, item.side.snapshot);
     Some(Risk::new(RiskKind::Unpinned, format!("fetches {}", added(&[], &specs)?)))
 }
 

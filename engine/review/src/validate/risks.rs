@@ -19,7 +19,7 @@ pub(super) fn check(snapshot: &Snapshot<'_>, team: &Team) -> Vec<Finding> {
     findings.extend(in_files(snapshot, &Vec::from_iter(code.chain(scorers))));
 
     for resource in &team.resources {
-        for spec in fetched_by(resource, None, team) {
+        for spec in fetched_by(resource, None, team, snapshot) {
             let message =
                 format!("{} fetches `{spec}`, which has no fixed version", resource.address);
             let help = "name one exact version, so that new code arrives only through a review";

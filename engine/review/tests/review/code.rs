@@ -92,6 +92,39 @@ fn beside_a_script_all_but_prose_is_code_and_in_a_plugin_prose_is_too() {
 }
 
 #[test]
+fn prose_that_code_names_is_code() {
+    isolated(|| {
+        let team = team(&[
+            (
+                "skills/back/deploy/run.sh",
+                "# See notes.md\n. ./one.md\nfor f in steps/*; do sh $f; done\n",
+            ),
+            ("skills/back/deploy/one.md", ". ./two.md\n"),
+            ("team-scripts/a.sh", ". ~/.teamai/docs/lib.md; sh ~/.claude/skills/deploy/far.md\n"),
+            (
+                "hooks/hooks.yaml",
+                "hooks: [{id: a, event: Stop, command: sh ~/.teamai/docs/hook.md}]\n",
+            ),
+        ]);
+        for (file, is_code) in [
+            ("skills/back/deploy/one.md", true),
+            ("skills/back/deploy/two.md", true),
+            ("skills/back/deploy/steps/a.md", true),
+            ("skills/back/deploy/far.md", true),
+            ("skills/back/deploy/notes.md", false),
+            ("skills/front/style/far.md", false),
+            ("docs/lib.md", true),
+            ("docs/hook.md", true),
+            ("docs/one.md", false),
+        ] {
+            let plan = review(team.write(file, ". ./two.md; new\n"));
+            assert_eq!(is_denied(&plan, "runs-code"), is_code, "{file}");
+            team.push();
+        }
+    });
+}
+
+#[test]
 fn a_plugin_meets_the_gate_and_the_teams_policy() {
     isolated(|| {
         for (files, started, policy) in PLUGINS {

@@ -124,6 +124,22 @@ fn what_has_no_fixed_version_is_named_and_can_be_denied() {
 }
 
 #[test]
+fn a_team_script_cannot_stand_in_for_an_unpinned_server() {
+    isolated(|| {
+        let team = team(&[]);
+        for (name, script, is_unpinned) in [
+            ("a", "#!/usr/bin/env bash\nset -e\nexec npx -y some-mcp@latest\n", true),
+            ("b.sh", "# not npx some-mcp\nexec npx -y some-mcp@1.2.3\n", false),
+            ("c.py", "npx = find()\n", false),
+        ] {
+            let plan = review(team.write(&format!("team-scripts/{name}"), script));
+            assert_eq!(is_denied(&plan, "unpinned"), is_unpinned, "{name}");
+            team.push();
+        }
+    });
+}
+
+#[test]
 fn an_escape_in_frontmatter_hides_nothing() {
     isolated(|| {
         let team = team(&[]);

@@ -110,8 +110,8 @@ impl Runs {
             Body::Script { blob, .. } => {
                 Some(Self::new("a script for hooks to call", "", &String::from(*blob)))
             }
-            Body::Doc(doc) if doc.runs_code() => {
-                Some(Self::new("a script among the docs", &doc.path, &String::from(doc.blob)))
+            Body::Doc(doc) if doc.runs_code => {
+                Some(Self::new("code among the docs", &doc.path, &String::from(doc.blob)))
             }
             Body::Skill(skill) => {
                 let scripts: Vec<_> = skill.files.iter().filter(|file| file.runs_code).collect();
