@@ -59,11 +59,20 @@ fn main() -> ExitCode {
             machine.cwd = real_path(&machine.cwd.join(folder));
         }
         log::start(&machine);
+        for moved in teamai_core::sync::follow_moves(&machine)? {
+            let verb = if moved.is_copy { "is a copy of" } else { "was" };
+            ui.info(format!(
+                "{} {verb} {}, so teamai carries on from there.",
+                moved.to.display(),
+                moved.from.display()
+            ));
+        }
         if cli.command.uses_an_install() {
             teamai_setup::migrate(&machine, cli.global.dry_run)?;
         }
         cli.command.run(&Context { machine: &machine, ui: &ui, dry_run: cli.global.dry_run })
     });
+    let outcome = outcome.and_then(|exit| ui.check_output().map(|()| exit));
     ExitCode::from(match outcome.inspect_err(|error| ui.error(error)) {
         Ok(Exit::Done) => 0,
         Ok(Exit::ChangesPending) => 2,

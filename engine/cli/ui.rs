@@ -32,6 +32,9 @@ const REDRAW: Duration = Duration::from_millis(100);
 const SHOWN_IN_FULL: usize = 5;
 const REPORT_VERSION: u32 = 1;
 
+/// Why a result could not be written to stdout.
+static UNWRITTEN: OnceLock<std::io::Error> = OnceLock::new();
+
 /// The terminal, or a buffer that stands in for it.
 pub(crate) struct Ui {
     pub(crate) json: bool,
@@ -99,12 +102,29 @@ impl Ui {
     }
 
     /// Writes to the stream, or to the buffer that stands in for it.
-    fn write(&self, mut stream: impl Write, text: &str) {
+    fn write(&self, mut stream: impl Write, text: &str) -> std::io::Result<()> {
         let text = &self.masked(text);
         match &self.captured {
             Some(captured) => _ = captured.lock().map(|mut captured| captured.push_str(text)),
-            None => _ = stream.write_all(text.as_bytes()),
+            None => return stream.write_all(text.as_bytes()).and_then(|()| stream.flush()),
         }
+        Ok(())
+    }
+
+    /// Notes how a write of results went. A closed pipe is no error.
+    fn note(written: std::io::Result<()>) {
+        if let Some(error) = written.err().filter(|it| it.kind() != std::io::ErrorKind::BrokenPipe)
+        {
+            UNWRITTEN.get_or_init(|| error);
+        }
+    }
+
+    /// Fails if any result was lost on its way out, as to a full disk.
+    pub(crate) fn check_output(&self) -> Result<()> {
+        let failed = |it: &std::io::Error| {
+            Error::failed(format!("cannot write the output: {it}"), teamai_base::io_help(it))
+        };
+        UNWRITTEN.get().map(failed).map_or(Ok(()), Err)
     }
 
     /// The same, for output about another home.
@@ -121,13 +141,13 @@ impl Ui {
     /// Text that is already safe for a terminal. A closed pipe is no error: the work goes on.
     pub(crate) fn print(&self, text: &str) {
         self.clear_progress();
-        self.write(anstream::stdout(), text);
+        Self::note(self.write(anstream::stdout(), text));
     }
 
     /// Text for a program to read. Only a terminal gets it escaped.
     pub(crate) fn print_exactly(&self, text: &str) {
         let text = if std::io::stdout().is_terminal() { printable(text) } else { text.into() };
-        self.write(std::io::stdout(), &text);
+        Self::note(self.write(std::io::stdout(), &text));
     }
 
     /// One line of results, which may hold the team's text.
@@ -216,7 +236,7 @@ impl Ui {
         let masked = self.gate.get().map(|_| self.masked_json(value)).transpose()?;
         let text = masked.map_or_else(|| to_json(value), |masked| to_json(&masked))?;
         self.clear_progress();
-        let _ = std::io::stdout().write_all(text.as_bytes());
+        Self::note(std::io::stdout().write_all(text.as_bytes()));
         Ok(())
     }
 
@@ -253,7 +273,7 @@ impl Ui {
     /// Text for stderr that is already safe for a terminal.
     pub(crate) fn status(&self, text: &str) {
         self.clear_progress();
-        self.write(anstream::stderr(), text);
+        _ = self.write(anstream::stderr(), text);
     }
 
     /// The result of a command that reports nothing else. Under `--json`, stdout is not for prose.

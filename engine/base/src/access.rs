@@ -44,6 +44,20 @@ pub fn create_file(path: &Path, bytes: &[u8], bits: u32) -> io::Result<bool> {
     }
 }
 
+/// Whether nothing can be made in the folder, or where it would have to be created.
+pub fn is_read_only_folder(folder: &Path) -> bool {
+    let nearest = folder.ancestors().find_map(|it| Some((it, it.metadata().ok()?)));
+    #[cfg(unix)]
+    return nearest.is_some_and(|(folder, about)| {
+        about.is_dir()
+            && (about.permissions().readonly()
+                || rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err())
+    });
+    // Windows sets the attribute on folders that can be written.
+    #[cfg(not(unix))]
+    return nearest.is_none();
+}
+
 /// A file beside `path` that holds `bytes`, to be renamed to it.
 fn stage(path: &Path, bytes: &[u8], bits: u32) -> io::Result<NamedTempFile> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::access::copy_access;
-use crate::{Error, Machine, Result, real_path};
+use crate::{Error, Machine, Result, hard_links, real_path};
 
 /// Where one of teamai's own files is written, beside its target.
 pub const SAVING: &str = ".teamai-saving.tmp";
@@ -99,16 +99,29 @@ impl Disk {
         fs::rename(from, to)
     }
 
+    /// The same, but in place, so that the file's other hard links get the new bytes too.
+    pub fn overwrite(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.0.enter()?;
+        hard_links::overwrite(from, to, || self.0.enter())
+    }
+
     pub fn remove_file(&self, path: &Path) -> io::Result<()> {
         self.0.enter()?;
         fs::remove_file(path)
     }
 
-    /// Fails for a folder with anything in it.
+    /// Fails for a folder with anything in it but a file manager's litter.
     pub fn remove_folder(&self, path: &Path) -> io::Result<()> {
         // Nothing reports a folder that stays, so a test may only die here.
         let _ = self.0.enter();
-        fs::remove_dir(path)
+        fs::remove_dir(path).or_else(|error| {
+            if error.kind() != io::ErrorKind::DirectoryNotEmpty
+                || !entries(path).all(|it| is_folder_litter(&it))
+            {
+                return Err(error);
+            }
+            paths_in(path).try_for_each(fs::remove_file).and_then(|()| fs::remove_dir(path))
+        })
     }
 }
 
@@ -167,7 +180,14 @@ pub fn save_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 fn replace(path: &Path, bytes: &[u8], keeps_access: bool) -> io::Result<()> {
     let path = real_path(path);
     let mode = if keeps_access { StagedMode::Like(&path, None) } else { StagedMode::Private };
-    put(&path, |staged| write_new(staged, bytes, mode, true))
+    if !keeps_access || !path.ends_with("config.yaml") || hard_links::shared_id(&path).is_none() {
+        return put(&path, |staged| write_new(staged, bytes, mode, true));
+    }
+    // Of teamai's own files, this is the one that members keep among their dotfiles.
+    let staged = path.with_file_name(SAVING);
+    let _ = fs::remove_file(&staged);
+    write_new(&staged, bytes, mode, true)
+        .and_then(|()| hard_links::overwrite(&staged, &path, own_write))
 }
 
 /// Has `make` create the file under a temporary name, and renames it to `path`.
@@ -213,7 +233,14 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
-/// The same, as paths.
+/// Whether it is what Finder or Explorer leaves in a folder that was merely looked at.
+pub fn is_folder_litter(entry: &fs::DirEntry) -> bool {
+    let name = entry.file_name();
+    [".DS_Store", "Thumbs.db", "desktop.ini"].iter().any(|it| name.eq_ignore_ascii_case(it))
+        && entry.file_type().is_ok_and(|kind| kind.is_file())
+}
+
+/// What is in a folder, as paths.
 pub fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries(folder).map(|entry| entry.path())
 }

@@ -111,6 +111,7 @@ pub fn io_help(error: &std::io::Error) -> &'static str {
     use std::io::ErrorKind::*;
     match error.kind() {
         StorageFull | QuotaExceeded => "Free some disk space, then run the command again.",
+        FileTooLarge => "Make it smaller, then run the command again.",
         PermissionDenied | ReadOnlyFilesystem => {
             "Give yourself access to it, then run the command again."
         }

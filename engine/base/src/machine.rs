@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use crate::checkout::Checkout;
 use crate::workspace::slug;
-use crate::{Error, Result, Workspace, real_path};
+use crate::{Error, Locations, Move, Result, Workspace, real_path};
 
 /// The member's home, working directory and variables.
 #[derive(Clone, Debug)]
@@ -112,16 +110,17 @@ impl Machine {
         if is_joined(&workspace.data) {
             return Some(workspace);
         }
-        let moved = self.location_files(&workspace.main).find_map(|file| {
-            std::fs::read_to_string(&file).ok()?.lines().map(PathBuf::from).find_map(|old| {
-                let data = self.project_data(&old);
-                // Any clone has the same origin, so that counts only once the joined one is gone.
-                let is_other = file.extension().is_some() && old.exists();
-                let has_moved = !is_other && self.location_files(&old).all(|it| it != file);
-                (has_moved && is_joined(&data)).then_some((data, old))
-            })
-        });
-        moved.map(|(data, old)| Workspace { data, moved_from: Some(old), ..workspace })
+        let (locations, main) = (self.locations(), &workspace.main);
+        let had_joined = |old: &Path| is_joined(&self.project_data(old));
+        let with_home = || {
+            let from = locations.home().filter(|old| *old != self.home)?;
+            let from = from.join(main.strip_prefix(&self.home).ok()?).components().collect();
+            Some(Move { from, to: main.clone(), is_copy: false }).filter(|it| had_joined(&it.from))
+        };
+        // A worktree in a copied home still names the main checkout in the original.
+        let alone = || locations.earlier(main, had_joined).filter(|it| !it.is_copy || root == main);
+        let moved = main.starts_with(&self.home).then(with_home).flatten().or_else(alone)?;
+        Some(Workspace { data: self.project_data(&moved.from), moved: Some(moved), ..workspace })
     }
 
     /// The data folder of the project with this main checkout.
@@ -129,22 +128,8 @@ impl Machine {
         self.data().join("projects").join(slug(main))
     }
 
-    /// The files that list where this folder has been. One is named by its time of birth, which
-    /// outlasts a rename, and one by its git `origin`, which outlasts a move to another disk.
-    pub fn location_files(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
-        let born = folder.metadata().ok().and_then(|about| {
-            let born = about.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
-            let born = born.as_nanos().to_string();
-            #[cfg(unix)]
-            let born = format!("{born}-{}", std::os::unix::fs::MetadataExt::ino(&about));
-            Some(born)
-        });
-        let origin = std::fs::read_to_string(folder.join(".git/config")).ok().and_then(|config| {
-            let mut lines = config.split_once("[remote \"origin\"]")?.1.lines();
-            let url = lines.find_map(|line| line.trim().strip_prefix("url = "))?;
-            Some(hex::encode(&Sha256::digest(url)[..16]) + ".origin")
-        });
-        born.into_iter().chain(origin).map(|name| self.data().join("locations").join(name))
+    pub fn locations(&self) -> Locations {
+        Locations(self.data().join("locations"))
     }
 
     /// The project that `init` would set up here: the checkout around `dir`, or else `dir` itself.
@@ -162,7 +147,7 @@ impl Machine {
         let main = checkout.as_ref().map_or(root, |checkout| &checkout.main).to_owned();
         let data = self.project_data(&main);
         let git_dir = checkout.map(|checkout| checkout.common);
-        Workspace { root: root.to_owned(), main, git_dir, data, moved_from: None }
+        Workspace { root: root.to_owned(), main, git_dir, data, moved: None }
     }
 
     /// The project that a folder is part of: the main checkout around it, or else the folder.

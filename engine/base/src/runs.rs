@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use crate::state::StateFile;
-use crate::{Error, Result, access, disk};
+use crate::state::{StateFile, read_optional};
+use crate::{Error, Move, Result, access, disk};
 
 const HEADER: &str = "run.json";
 const LOCK: &str = "lock";
@@ -44,6 +45,30 @@ pub fn random_hex() -> String {
 /// Whether a process drives the run in this folder.
 pub fn is_live(folder: &Path) -> bool {
     File::open(folder.join(LOCK)).is_ok_and(|file| file.try_lock_shared().is_err())
+}
+
+/// Moves the paths in the header of each run below `folder`, so that none resumes in the original.
+pub fn follow(folder: &Path, moved: &Move) -> Result<()> {
+    fn rewrite(value: &mut Value, moved: &Move) {
+        match value {
+            Value::String(text) if Path::new(text).starts_with(&moved.from) => {
+                *text = moved.apply(Path::new(text)).to_string_lossy().into_owned();
+            }
+            Value::Array(items) => items.iter_mut().for_each(|it| rewrite(it, moved)),
+            Value::Object(fields) => fields.values_mut().for_each(|it| rewrite(it, moved)),
+            _ => {}
+        }
+    }
+    for path in disk::paths_in(folder).map(|run| run.join(HEADER)) {
+        let Some(old) = read_optional::<Value>(&path) else { continue };
+        let mut new = old.clone();
+        rewrite(&mut new, moved);
+        if new != old {
+            access::replace_file(&path, new.to_string().as_bytes(), 0o600)
+                .map_err(Error::io("write", &path))?;
+        }
+    }
+    Ok(())
 }
 
 impl RunStore {
@@ -112,7 +137,7 @@ impl RunStore {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 

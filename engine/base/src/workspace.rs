@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Result, dashed};
+use crate::{Error, Move, Result, dashed};
 
 /// A project directory, and where its install keeps its data.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,25 +16,27 @@ pub struct Workspace {
     /// The git folder that the worktrees share. `None` outside git.
     pub git_dir: Option<PathBuf>,
     pub data: PathBuf,
-    /// Where the project was when it joined, if it has moved since. `data` is then of that place.
-    pub moved_from: Option<PathBuf>,
+    /// Set from a move or a copy until the next command follows it. `data` is then the original's.
+    pub moved: Option<Move>,
 }
 
 impl Workspace {
     /// Fails if the last apply still governs here, and no pull can bring it up to date.
     pub fn check(&self) -> Result<()> {
         let config = self.data.join("config.yaml");
-        let cause = match &self.moved_from {
-            Some(old) => format!("this folder was moved from {}", old.display()),
-            None if config.symlink_metadata().is_err() => format!("{} is lost", config.display()),
-            None => return Ok(()),
-        };
+        if let Some(Move { from, to, .. }) = &self.moved {
+            let message = format!("this project has come from {}", from.display());
+            return Err(Error::failed(message, format!("Run `teamai pull` in {}.", to.display())));
+        }
+        if config.symlink_metadata().is_ok() {
+            return Ok(());
+        }
+        let (config, root) = (config.display(), self.root.display());
         Err(Error::failed(
-            format!("{cause}, so the project keeps what it last received and gets nothing new"),
             format!(
-                "Run `teamai init REPO` in {}, which carries on from there.",
-                self.root.display()
+                "{config} is lost, so the project keeps what it last received and gets nothing new"
             ),
+            format!("Run `teamai init REPO` in {root}, which carries on from there."),
         ))
     }
 }

@@ -23,7 +23,9 @@ pub(crate) fn lost(machine: &Machine, session: &Path) -> Vec<String> {
     let here = &Machine { cwd: session.to_owned(), ..machine.clone() };
     let errors =
         [Install::find(here)].into_iter().chain(Install::enclosing(here)).filter_map(Result::err);
-    let errors = errors.filter(|error| !matches!(error, Error::NotJoined));
+    // The pull that this start sets off follows a move.
+    let has_moved = machine.workspaces_of(session).iter().any(|it| it.moved.is_some());
+    let errors = errors.filter(|error| !has_moved && !matches!(error, Error::NotJoined));
     let mut faults = Vec::from_iter(errors.map(|error| format!("{error}; run `teamai doctor`")));
     // A folder that is no clone is known only by its name, once it has moved to another disk.
     let (top, around) = (machine.checkout_of(session), machine.workspaces_of(session));
@@ -33,7 +35,7 @@ pub(crate) fn lost(machine: &Machine, session: &Path) -> Vec<String> {
         let anchor = std::fs::read_to_string(project.path().join("anchor")).unwrap_or_default();
         let old = Path::new(anchor.trim_end());
         let is_like = |it: &&&Path| old.file_name().is_some_and(|name| it.ends_with(name));
-        if let Some(new) = folders.iter().find(is_like).filter(|_| !old.exists()) {
+        if let Some(new) = folders.iter().find(is_like).filter(|_| !old.exists() && !has_moved) {
             let (old, new) = (old.display(), new.display());
             faults.push(format!(
                 "the project {old} is gone. If it is now {new}, its denies and hooks are off until \

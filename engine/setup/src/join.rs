@@ -59,12 +59,18 @@ impl Joining {
             let help = "Run it inside a project, or add `--scope user` to set up your home for all projects.";
             return Err(Error::failed("your home folder is not a project", help));
         }
+        if let Some(odd) =
+            workspace.iter().flat_map(|it| [&it.root, &it.main]).find(|it| it.to_str().is_none())
+        {
+            let message = format!(
+                "the path of {} is not UTF-8, so tools cannot be told of it",
+                odd.display()
+            );
+            return Err(Error::failed(message, "Rename the folder, or add `--scope user`."));
+        }
         let data =
             workspace.as_ref().map_or_else(|| machine.data(), |workspace| workspace.data.clone());
         if let Some(workspace) = workspace.as_ref().filter(|_| !dry_run) {
-            let joined =
-                machine.workspace_of(&workspace.root).filter(|it| it.root == workspace.root);
-            joined.iter().try_for_each(|it| teamai_core::sync::follow_project(machine, it))?;
             crate::migrate::adopt_config(machine, workspace)?;
         }
         let old = Config::read(&data.join("config.yaml"))?.unwrap_or_default();
@@ -132,6 +138,7 @@ impl Joining {
             teamai_knowledge::Credit::of(machine, &self.install).leave(earlier)?;
         }
         self.install.write_config(machine, &self.edit)?;
+        self.install.note_location(machine)?;
         tracing::debug!(data = %self.install.data.display(), "joined");
         if self.install.config.is_single_repo() {
             let found = self.install.data.join(teamai_core::install::FOUND_FILE);
@@ -184,7 +191,7 @@ pub fn find_or_set_up(machine: &Machine) -> Result<Install> {
     let open = match &found {
         Ok(install) => !joined(install),
         Err(Error::NotJoined) => true,
-        Err(_) => machine.workspace_of(&machine.cwd).is_some_and(|it| it.moved_from.is_some()),
+        Err(_) => false,
     };
     if !open || teamai_core::fresh_clone(machine, &machine.cwd).is_none() {
         return found;

@@ -42,8 +42,7 @@ pub fn forget_install(state: LockedState<'_>) -> Result<()> {
         install.data.join(teamai_knowledge::INDEX_FOLDER),
         install.data.join(teamai_core::sync::LOCK_FILE),
     ];
-    let locations = install.workspace.iter().flat_map(|it| machine.location_files(&it.main));
-    own.extend(locations.filter(|it| fs::read_to_string(it).is_ok_and(|all| !all.contains('\n'))));
+    install.workspace.iter().for_each(|it| machine.locations().forget(&it.main));
     if others.iter().all(|other| other.as_ref().is_ok_and(|other| other.clone != install.clone)) {
         let endings = ["git", "new", "old", "lock", "drafts-lock"];
         own.extend(endings.map(|ending| install.clone.with_extension(ending)));

@@ -8,10 +8,8 @@ use std::process::{Command, Stdio};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use teamai_base::disk::{self, StagedMode, lock, put, save_private, write_new};
-use teamai_base::{Error, Machine, Result, Workspace, is_program, real_path};
-
-use crate::install::Install;
+use teamai_base::disk::{StagedMode, lock, put, save_private, write_new};
+use teamai_base::{Error, Machine, Result, is_program, real_path};
 
 /// How the script at `~/.teamai/bin/teamai` starts.
 const RELAY: &str = "#!/bin/sh\n# Starts teamai. A link here would let teamai-cli overwrite it.\n";
@@ -153,18 +151,4 @@ fn is_teamai(program: &Path) -> bool {
         && read.is_ok()
         && &start != b"#!"
         && version().is_ok_and(|it| it.status.success() && it.stdout.starts_with(b"teamai "))
-}
-
-/// Notes where the project is, so that its denies follow it through a move.
-pub(super) fn note_location(machine: &Machine, install: &Install) {
-    let Some(Workspace { main, .. }) = &install.workspace else { return };
-    let here = main.to_string_lossy();
-    for file in machine.location_files(main) {
-        let listed = fs::read_to_string(&file).unwrap_or_default();
-        if listed.lines().all(|line| line != here) {
-            let joined = listed.lines().filter(|it| machine.project_data(Path::new(it)).exists());
-            // The next pull tries again.
-            let _ = disk::save(&file, Vec::from_iter(joined.chain([&*here])).join("\n").as_bytes());
-        }
-    }
 }

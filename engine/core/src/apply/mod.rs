@@ -5,6 +5,7 @@ mod intent;
 mod link;
 mod mend;
 mod recover;
+mod reversal;
 mod upgrade;
 mod write;
 
@@ -55,7 +56,7 @@ impl Applier<'_> {
         let disk = Disk::new(self.machine);
         recover::sweep(self, &disk)?;
         link::copy_program(self.machine)?;
-        link::note_location(self.machine, self.install);
+        self.install.note_location(self.machine)?;
         // The npm release's script goes, or comes back, as a change of the plan.
         let mut steps = parts.iter().flat_map(|part| &part.steps);
         if !steps.any(|step| step.writes() && step.is_at_program_path()) {
@@ -104,7 +105,17 @@ impl Applier<'_> {
         })?;
         let backups = intent::back_up(self, &jobs)?;
         let writing: Vec<Job<'_>> = jobs.iter().copied().filter(|job| job.step.writes()).collect();
-        let outcome = self.write(&disk, run.unwrap_or_default(), &writing)?;
+        let writer = Writer {
+            disk: &disk,
+            run: run.unwrap_or_default(),
+            reverts,
+            parts,
+            progress: self.progress,
+            total: writing.len(),
+            deduplicated: Default::default(),
+            outcome: Default::default(),
+        };
+        let outcome = self.write(&writer, &writing)?;
 
         let failed = writing.iter().filter(|job| !outcome.written.contains_key(&job.index));
         let failed: HashSet<_> =
@@ -164,9 +175,8 @@ impl Applier<'_> {
     }
 
     /// A script is written before the hook that calls it, and removed after it.
-    fn write(&self, disk: &Disk, run: i64, jobs: &[Job<'_>]) -> Result<Writes> {
-        let (total, outcome) = (jobs.len(), Default::default());
-        let writer = Writer { disk, run, progress: self.progress, total, outcome };
+    fn write(&self, writer: &Writer<'_>, jobs: &[Job<'_>]) -> Result<Writes> {
+        let disk = writer.disk;
         let only =
             |wanted: &dyn Fn(&Job<'_>) -> bool| Vec::from_iter(jobs.iter().copied().filter(wanted));
         let is = |job: &Job<'_>, kind| job.step.kind() == kind;
@@ -246,7 +256,7 @@ impl Applier<'_> {
                 }
             }
         }
-        known.iter().filter(|it| done && it.is_gone()).try_for_each(|it| ledger.drop_owner(it.id))
+        if done { ledger.drop_gone_owners(&known) } else { Ok(()) }
     }
 }
 

@@ -7,18 +7,22 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use teamai_base::disk::{Disk, SAVING, entries, remove_litter};
-use teamai_base::{FileStat, Result};
+use teamai_base::{Error, FileStat, Result, hard_links};
 use teamai_plans::{Found, Place};
 
 use super::Applier;
 use super::upgrade::clean_earlier_release;
-use crate::ledger::{LedgerWriter, Logged, RunState, Stored};
-use crate::plan::{Observer, Probe, rebase};
+use crate::ledger::{LedgerWriter, Logged, RunState, Stored, rebase};
+use crate::plan::{Observer, Probe};
 
-/// Brings the ledger in line with the disk. It writes nothing else, so a plan may do it.
+/// Brings the ledger in line with the disk. A plan may do it: the only other write is the rest of one
+/// that was cut short in place.
 pub(crate) fn recover(ledger: &LedgerWriter) -> Result<()> {
     for run in ledger.runs_in(RunState::Started)? {
         let steps = ledger.steps(run)?.unwrap_or_default();
+        for path in steps.iter().filter(|it| it.write.is_some()).map(|it| &it.place.path) {
+            hard_links::finish(path).map_err(Error::io("finish writing", path))?;
+        }
         let probes = steps.iter().filter_map(|step| {
             Some((step, Probe { place: &step.place, subject: step.subject()?, known: None }))
         });

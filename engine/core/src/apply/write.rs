@@ -4,19 +4,20 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use teamai_base::disk::{Disk, StagedMode};
 use teamai_base::threads::locked;
-use teamai_base::{FileStat, Result, file_problem, io_help, lists};
+use teamai_base::{FileStat, Result, file_problem, hard_links, io_help, lists};
 use teamai_plans::{Content, Found};
 use teamai_schemas::{Address, BlobId, Blobs, Kind, Problem};
 
-use super::{OnProgress, Progress};
+use super::{OnProgress, Progress, reversal};
 use crate::ledger::{LedgerWriter, Logged, Record};
 use crate::plan::guard::{is_guard, is_guarded};
-use crate::plan::together::edited;
-use crate::plan::{SharedBytes, Step, displace, document_problem, found_value, read_file, unit};
+use crate::plan::{
+    PlanPart, SharedBytes, Step, displace, document_problem, edited, found_value, read_file, unit,
+};
 
 /// How often a document is edited again because its tool saved it in the meantime.
 const ATTEMPTS: usize = 5;
@@ -37,6 +38,11 @@ pub(super) struct Job<'a> {
 pub(super) struct Writer<'a> {
     pub disk: &'a Disk,
     pub run: i64,
+    /// The run that this one undoes.
+    pub reverts: Option<i64>,
+    pub parts: &'a [PlanPart],
+    /// The hard-linked files that stand at several of the plan's places.
+    pub deduplicated: OnceLock<HashSet<(u64, u64)>>,
     pub progress: OnProgress<'a>,
     pub(super) total: usize,
     pub outcome: Mutex<Writes>,
@@ -69,6 +75,25 @@ impl Writer<'_> {
 
     fn staging_path(&self, job: &Job<'_>) -> PathBuf {
         Logged::staging_path(&job.step.place, self.run, job.index)
+    }
+
+    /// Puts a staged file in its place. One with other hard links stays one file, unless a program
+    /// that saves room has joined it with another of the team's.
+    fn replace(&self, staged: &Path, step: &Step) -> io::Result<()> {
+        let deduplicated = || {
+            let paths = self.parts.iter().flat_map(|part| &part.steps).map(|it| &it.place.path);
+            let ids = HashSet::<_>::from_iter(paths)
+                .into_iter()
+                .filter_map(|it| hard_links::shared_id(it));
+            let mut seen = HashSet::new();
+            ids.filter(|id| !seen.insert(*id)).collect()
+        };
+        let (path, is_document) = (&step.place.path, step.place.entry.is_some());
+        let id = (is_document || step.found().is_some()).then(|| hard_links::shared_id(path));
+        match id.flatten().filter(|id| !self.deduplicated.get_or_init(deduplicated).contains(id)) {
+            Some(_) => self.disk.overwrite(staged, path),
+            None => self.disk.rename(staged, path),
+        }
     }
 
     /// Whether any of these jobs, of this kind, was not carried out.
@@ -127,7 +152,7 @@ impl Writer<'_> {
             for (job, staged) in files.iter().zip(&staged) {
                 let path = &job.step.place.path;
                 still_as_planned(job.step)?;
-                self.disk.rename(staged, path).map_err(|error| write_problem(path, &error))?;
+                self.replace(staged, job.step).map_err(|error| write_problem(path, &error))?;
                 let file = path.symlink_metadata().ok();
                 written.push((job.index, file.as_ref().and_then(FileStat::after_renaming)));
             }
@@ -214,7 +239,8 @@ impl Writer<'_> {
             let help = "Have git ignore it, and run `teamai pull`.";
             return Ok(Err(file_problem(path, message, help)));
         }
-        let mut marks = ledger.marks(path)?;
+        let earlier_marks = ledger.marks(path)?;
+        let mut marks = earlier_marks.clone();
         let read = SharedBytes::take(path).and_then(|snapshot| {
             let places = Vec::from_iter(steps.iter().map(|step| (&step.place, step.subject())));
             for (step, value) in steps.iter().zip(snapshot.values_at(&places)?) {
@@ -225,10 +251,18 @@ impl Writer<'_> {
             let bytes = edited(&snapshot, &steps, &mut marks);
             Ok((bytes.map_err(|error| document_problem(path, error))?, snapshot))
         });
-        let (bytes, snapshot) = match read {
+        let (mut bytes, snapshot) = match read {
             Ok(read) => read,
             Err(problem) => return Ok(Err(problem)),
         };
+        let found = snapshot.bytes.as_deref();
+        if let Some(run) = self.reverts {
+            if let Some(earlier) = reversal::earlier(ledger, run, &steps, found)? {
+                (bytes, marks) = (Some(earlier.0), earlier.1);
+            }
+        } else {
+            reversal::keep(ledger, self.run, &steps, [found, bytes.as_deref()], earlier_marks)?;
+        }
         ledger.expect_marks(path, &marks)?;
         let earlier_mode = displace::earlier_mode(&steps, ledger)?;
 
@@ -258,7 +292,7 @@ impl Writer<'_> {
             };
             let durable = !marks.created_file() || snapshot.file.is_some();
             self.disk.stage(&staged, bytes, mode, durable)?;
-            Ok(untouched() && self.disk.rename(&staged, path).map(|()| true)?)
+            Ok(untouched() && self.replace(&staged, steps[0]).map(|()| true)?)
         };
         let result = write().map_err(|error| write_problem(path, &error));
         if !matches!(result, Ok(true)) {

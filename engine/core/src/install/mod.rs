@@ -18,7 +18,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use teamai_base::{Error, Machine, Result, Workspace, disk, older_slug, real_path};
+use teamai_base::{Error, Machine, Result, Workspace, disk, lists, older_slug, real_path};
 use teamai_providers::Scope;
 use teamai_schemas::{Problem, Team};
 
@@ -61,6 +61,16 @@ pub(crate) fn receipts(data: &Path) -> Vec<PathBuf> {
     let files = disk::entries(&data.join("applied"));
     let is_receipt = |it: &fs::DirEntry| it.file_name().to_string_lossy().starts_with("receipt-");
     files.filter(is_receipt).map(|file| file.path()).collect()
+}
+
+/// The main checkout of the project that has this data folder.
+pub(crate) fn project_root(data: &Path) -> Option<PathBuf> {
+    let anchor = fs::read_to_string(data.join("anchor"))
+        .ok()
+        .map(|it| it.trim_end_matches(['\r', '\n']).to_owned());
+    anchor
+        .or_else(|| Config::read(&data.join("config.yaml")).ok()??.project_root)
+        .map(PathBuf::from)
 }
 
 /// The data folder of a project, or else of the user scope.
@@ -160,7 +170,7 @@ impl Install {
             let config = Config::read(&data.join("config.yaml"))?;
             let Some(root) = config.and_then(|config| config.project_root) else { return Ok(None) };
             // The folder of an older npm release counts once its config has been taken over.
-            let workspace = machine.workspace_at(Path::new(&root));
+            let workspace = machine.workspace_at(&project_root(&data).unwrap_or(root.into()));
             if workspace.data != data && data.ends_with(older_slug(&workspace.main)) {
                 return Ok(None);
             }
@@ -218,6 +228,18 @@ impl Install {
 
     pub fn scope_name(&self) -> &'static str {
         if self.workspace.is_some() { "workspace" } else { "user" }
+    }
+
+    /// Notes where the home and the project are, so that a move can be followed.
+    pub fn note_location(&self, machine: &Machine) -> Result<()> {
+        let locations = machine.locations();
+        let stays = |other: &Path| other.exists() || machine.project_data(other).exists();
+        let mut folders =
+            lists::distinct(self.workspace.iter().flat_map(|it| [&it.main, &it.root])).into_iter();
+        let noted = locations.note_home(&machine.home);
+        noted
+            .and_then(|()| folders.try_for_each(|it| locations.note(it, stays)))
+            .map_err(Error::io("write in", &machine.data()))
     }
 
     /// Where a pull puts the team's workflows.

@@ -117,6 +117,13 @@ impl Ledger {
         Ok(self.json("SELECT steps FROM journals WHERE run = ?", [run])?.pop())
     }
 
+    /// What [`LedgerWriter::keep_reversal`] kept.
+    pub(crate) fn reversal(&self, run: i64, document: Fingerprint) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT content FROM reversals WHERE run = ? AND document = ?";
+        let hash = self.value(sql, params![run, document.0])?;
+        hash.map_or(Ok(None), |hash| self.content(Fingerprint(hash)))
+    }
+
     /// Those of all runs that can be undone.
     pub fn all_steps(&self) -> Result<Vec<Logged>> {
         Ok(self.json::<Vec<Logged>>("SELECT steps FROM journals", [])?.concat())
@@ -143,6 +150,21 @@ impl LedgerWriter {
             }
         }
         Ok(id)
+    }
+
+    /// Keeps the way back from what a run made of a document, for as long as the run can be undone.
+    pub(crate) fn keep_reversal(
+        &self,
+        run: i64,
+        document: Fingerprint,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let hash = self.keep_content(bytes)?;
+        self.run("INSERT OR IGNORE INTO run_contents VALUES (?, ?)", params![run, hash.0])?;
+        self.run(
+            "INSERT OR REPLACE INTO reversals VALUES (?, ?, ?)",
+            params![run, document.0, hash.0],
+        )
     }
 
     pub(crate) fn set_state(&self, run: i64, state: RunState) -> Result<()> {
@@ -180,7 +202,12 @@ impl LedgerWriter {
                  WHERE total > ?)",
             [IMAGE_BYTES],
         )?;
-        self.run("DELETE FROM run_contents WHERE run NOT IN (SELECT run FROM journals)", [])?;
+        for table in ["run_contents", "reversals"] {
+            self.run(
+                &format!("DELETE FROM {table} WHERE run NOT IN (SELECT run FROM journals)"),
+                [],
+            )?;
+        }
         self.run(
             "DELETE FROM contents WHERE hash NOT IN (
                  SELECT content FROM records WHERE content IS NOT NULL UNION ALL SELECT hash FROM run_contents)",

@@ -4,6 +4,7 @@ mod contents;
 mod journal;
 mod mask;
 mod record;
+mod relocate;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
@@ -25,9 +26,10 @@ pub use self::journal::PastApply;
 pub(crate) use self::journal::{Image, Intent, Logged, RunState};
 pub(crate) use self::mask::{Masked, Stored, TELLING, blank, escaped};
 pub(crate) use self::record::{Displaced, Earlier, Owner, OwnerId, Record, Records, TextRef};
+pub(crate) use self::relocate::{Relocation, rebase};
 
-const FORMAT_VERSION: i64 = 2;
-const SCHEMA: &str = include_str!("schema.sql");
+const FORMAT_VERSION: i64 = 3;
+const SCHEMA: &str = concat!(include_str!("schema.sql"), include_str!("version_3.sql"));
 
 /// A resource, with a digest of the member's files of that name that history was searched for.
 pub(crate) type Search = (Address, Fingerprint);
@@ -166,6 +168,13 @@ impl Ledger {
             ];
             let renames = columns.map(rename).concat();
             db.execute_batch(&format!("BEGIN; {renames} PRAGMA user_version = 2; COMMIT;"))?;
+        }
+        if (1..3).contains(&version) {
+            db.execute_batch(concat!(
+                "BEGIN;",
+                include_str!("version_3.sql"),
+                "PRAGMA user_version = 3; COMMIT;"
+            ))?;
         }
         if (1..=FORMAT_VERSION).contains(&version) {
             // Meets damage now, while the ledger can still be set aside. Every plan reads these pages.
@@ -323,10 +332,6 @@ impl LedgerWriter {
         let (resource, version) = code;
         let values = params![install, resource.to_string(), version.0];
         self.run("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?)", values)
-    }
-
-    pub(crate) fn rename_approvals(&self, from: &str, to: &str) -> Result<()> {
-        self.run("UPDATE OR REPLACE approvals SET install = ? WHERE install = ?", [to, from])
     }
 
     pub(crate) fn revoke(&self, install: &str, resource: &Address) -> Result<()> {

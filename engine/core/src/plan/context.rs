@@ -16,7 +16,7 @@ use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, Transport, read_
 use super::observe::{value_bytes, value_fingerprint};
 use crate::graph::{DesiredState, MachineInputs, Selection, desire};
 use crate::install::{Install, SecretStorage, ValueOrigin, Values};
-use crate::ledger::{Owner, Record, TextRef};
+use crate::ledger::{Owner, Record, TextRef, rebase};
 use crate::repo::{tracked_files, would_commit};
 
 /// What the tools want at one place.
@@ -373,15 +373,6 @@ impl<'a> PlanContext<'a> {
 /// The ids of these tools.
 pub(crate) fn ids(tools: &[&'static Provider]) -> Vec<&'static str> {
     tools.iter().map(|tool| tool.id()).collect()
-}
-
-/// Moves a place from under `root` to under `real`.
-pub(crate) fn rebase(place: &mut Place, root: &mut Arc<Path>, real: &Arc<Path>) {
-    if real.as_os_str() != root.as_os_str() {
-        let inside = place.path.strip_prefix(&root).map(Path::components);
-        place.path = real.components().chain(inside.into_iter().flatten()).collect();
-        *root = real.clone();
-    }
 }
 
 /// A place as a map key. Comparing the text is several times faster than comparing paths.

@@ -17,8 +17,10 @@ mod observe;
 mod part;
 mod power_cut;
 mod present;
+mod rehearsal;
 mod request;
 pub(crate) mod retired;
+mod room;
 mod shared_home;
 pub(crate) mod staying;
 mod step;
@@ -30,7 +32,7 @@ pub(crate) use self::approval::{
     Unapproved, apply_holds, hold_unapproved, inject_command, unpinned,
 };
 pub use self::context::PlanContext;
-pub(crate) use self::context::{DesiredEntry, Retired, Wants, ids, rebase};
+pub(crate) use self::context::{DesiredEntry, Retired, Wants, ids};
 pub(crate) use self::evidence::{Evidence, Receipt};
 pub use self::history::earlier_wants;
 pub use self::judge::Texts;
@@ -42,6 +44,7 @@ pub(crate) use self::observe::{
 pub use self::observe::{SharedBytes, current_bytes, read_file};
 pub(crate) use self::part::{PlanPart, change};
 pub(crate) use self::present::Presenter;
+pub(crate) use self::rehearsal::edited;
 pub use self::request::{PlanFilter, Request, Switch};
 pub(crate) use self::request::{kind_of, problem_is_covered};
 pub(crate) use self::shared_home::unfinished;

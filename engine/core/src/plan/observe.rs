@@ -156,8 +156,11 @@ impl SharedBytes {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 Ok(Self { bytes: None, file: None })
             }
-            Ok(file) if !file.is_file() || file.len() > LARGEST => {
-                Err(io::Error::other("it is not a plain text file"))
+            Ok(file) if !file.is_file() => Err(io::Error::other("it is not a plain text file")),
+            Ok(file) if file.len() > LARGEST => {
+                let message =
+                    format!("it is {} MB, and the limit is {} MB", file.len() >> 20, LARGEST >> 20);
+                Err(io::Error::new(ErrorKind::FileTooLarge, message))
             }
             file => Ok(Self { file: Some(file?), bytes: Some(fs::read(path)?) }),
         };

@@ -3,20 +3,19 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
 
-use serde_json::Map;
+use teamai_base::Result;
 use teamai_base::lists::grouped;
-use teamai_base::{Result, file_problem};
-use teamai_documents::{Edit, Marks, edit, edit_in_place};
-use teamai_plans::{Action, Content, Found, Notice, Reason};
+use teamai_plans::{Action, Found, Reason};
 use teamai_providers::Support;
-use teamai_schemas::{Address, Kind, redact};
+use teamai_schemas::{Address, Kind};
 
 use super::displace;
-use super::observe::{Observer, SharedBytes, document_problem, strictest};
+use super::observe::Observer;
+use super::rehearsal::rehearse;
+use super::room::{empties, make_room};
 use super::step::Step;
-use crate::ledger::{Ledger, Record};
+use crate::ledger::Ledger;
 
 /// One copy of a resource: its folder in one tool, and its address.
 pub fn unit(step: &Step) -> (OsString, Address) {
@@ -196,114 +195,4 @@ fn withdrawn(files: Vec<&mut Step>) {
             step.decision = Some((Action::Forget, Reason::RestOfSkill));
         }
     }
-}
-
-/// Lets a file take a place that this plan's own removals will free: when a file became a folder
-/// or the reverse, and when only the case of a name changed on a system that ignores case.
-fn make_room(steps: &mut [Step], ledger: &Ledger) -> Result<()> {
-    let deleted = steps.iter().filter(|step| step.deletes() && step.place.entry.is_none());
-    let deleted: HashSet<PathBuf> = deleted.map(|step| step.place.path.clone()).collect();
-    let folded = |path: &Path| path.to_string_lossy().to_lowercase();
-    let deleted_folded: HashSet<String> = deleted.iter().map(|path| folded(path)).collect();
-    for step in steps.iter_mut().filter(|it| it.before.is_none() && it.place.entry.is_none()) {
-        let path = &step.place.path;
-        let freed = match step.observed.found {
-            Found::Obstacle => {
-                path.ancestors().any(|above| deleted.contains(above))
-                    || empties(path, &deleted, ledger)?
-            }
-            Found::Content(_) => {
-                cfg!(any(target_os = "macos", windows)) && deleted_folded.contains(&folded(path))
-            }
-            _ => false,
-        };
-        if freed {
-            step.after = step.desired().cloned();
-            step.now = step.after.as_ref().map(|record| record.fingerprint);
-            (step.decision, step.observed, step.late) =
-                (Some((Action::Create, Reason::New)), Found::Nothing.into(), true);
-        }
-    }
-    Ok(())
-}
-
-/// Whether the folder goes once `files` are deleted. An empty one goes only if teamai made it, as
-/// when a run was cut short between the removals and the write.
-fn empties(folder: &Path, files: &HashSet<PathBuf>, ledger: &Ledger) -> Result<bool> {
-    let Ok(entries) = folder.read_dir() else { return Ok(false) };
-    let inside: Vec<_> = entries.flatten().collect();
-    for entry in inside.iter().filter(|entry| !files.contains(&entry.path())) {
-        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        if !is_folder || !empties(&entry.path(), files, ledger)? {
-            return Ok(false);
-        }
-    }
-    Ok(!inside.is_empty() || ledger.made_folder(folder)?)
-}
-
-/// Holds each write that could not be carried out, so that the plan promises only what apply can
-/// do. Documents are edited here, in memory, exactly as they will be.
-fn rehearse(steps: &mut [Step], ledger: &Ledger, observer: &mut Observer) -> Result<()> {
-    let is_new = |step: &Step| step.place.entry.is_none() && step.observed.found == Found::Nothing;
-    let writing = steps.iter_mut().filter(|step| step.writes() && !is_new(step));
-    for (path, steps) in grouped(writing.map(|step| (step.place.path.clone(), step))) {
-        let insists =
-            |it: &&mut Step| matches!(it.decision, Some((_, Reason::Enforced | Reason::Replaced)));
-        let is_read_only = || path.metadata().is_ok_and(|file| file.permissions().readonly());
-        let result = if !steps.iter().all(insists) && is_read_only() {
-            let help = "Make it writable, then pull again.";
-            Err(file_problem(&path, "is read-only, so it is left alone", help))
-        } else if steps[0].place.entry.is_some() {
-            let mut marks = ledger.marks(&path)?;
-            let inside: Vec<&Step> = steps.iter().map(|step| &**step).collect();
-            match SharedBytes::take(&path).map(|snapshot| edited(&snapshot, &inside, &mut marks)) {
-                Ok(Err(error)) if error.by_hand => {
-                    observer.notices.push(by_hand(inside[0], &error));
-                    steps.into_iter().for_each(|step| step.hold(Reason::ByHand));
-                    continue;
-                }
-                Ok(Err(error)) => Err(document_problem(&path, error)),
-                result => result.map(drop),
-            }
-        } else {
-            continue;
-        };
-        if let Err(problem) = result {
-            steps.into_iter().for_each(|step| step.hold(Reason::Unreadable));
-            observer.problems.insert(path, *problem);
-        }
-    }
-    Ok(())
-}
-
-fn by_hand(step: &Step, error: &teamai_documents::Error) -> Notice {
-    let (path, lines) = (step.place.path.display(), redact(&error.help));
-    let mut notice = Notice::new(format!("{path}: {}. By hand:\n{lines}", error.message));
-    notice.tools = step.subject().tools.to_vec();
-    notice
-}
-
-/// A document with these steps' entries set and removed. `None` if nothing is left of it.
-pub(crate) fn edited(
-    snapshot: &SharedBytes,
-    steps: &[&Step],
-    marks: &mut Marks,
-) -> Result<Option<Vec<u8>>, teamai_documents::Error> {
-    let subjects = || steps.iter().map(|step| step.subject());
-    let mut edits = Vec::new();
-    for step in steps {
-        let value = match step.content() {
-            Some(Content::Entry { value, .. }) => Some(value),
-            _ => None,
-        };
-        edits.extend(step.place.entry.as_ref().map(|entry| Edit { entry, value }));
-    }
-    let documents = subjects().filter_map(|record: &Record| record.document.as_ref());
-    let required: Map<_, _> = documents.flat_map(|document| document.required.clone()).collect();
-    let (format, bytes) = (strictest(subjects()), snapshot.bytes.as_deref());
-    match subjects().find_map(|record| record.document.as_ref()?.filler.as_ref()) {
-        Some(filler) => edit_in_place(format, bytes, &edits, &required, marks, filler),
-        None => edit(format, bytes, &edits, &required, marks),
-    }
-    .map(|bytes| Some(displace::respelt(bytes?, format, steps)))
 }

@@ -172,7 +172,8 @@ fn is_among_dotfiles(path: &Path) -> bool {
 /// Whether git tracks the file or would add it. With `disregard_exclude`, a line in
 /// `.git/info/exclude` does not count as keeping it out.
 pub(crate) fn would_commit(path: &Path, disregard_exclude: bool) -> bool {
-    if is_among_dotfiles(path) {
+    // Another name of the file could be in any repo.
+    if is_among_dotfiles(path) || teamai_base::hard_links::shared_id(path).is_some() {
         return true;
     }
     let Some(root) = path.ancestors().skip(1).find(|root| root.join(".git").exists()) else {

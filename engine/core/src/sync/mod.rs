@@ -38,7 +38,7 @@ pub use self::effects::post_pull::PostPull;
 pub use self::local::Local;
 pub use self::models::catalog::{Catalog, NewKey, NewProfile};
 pub use self::models::switched::Switched;
-pub use self::moved::follow_project;
+pub use self::moved::{follow_moves, merge_into};
 pub use self::prepared::{Placement, PreparedPlan};
 pub use self::pushed::{Given, remember_copies};
 pub use self::removal::Removal;
