@@ -77,13 +77,8 @@ pub(crate) fn despite_damage<T>(work: impl Fn() -> Result<T>) -> Result<T> {
 }
 
 pub(crate) fn unreachable_remote(install: &Install, why: &str) -> Error {
-    let message = format!("cannot fetch the team repo: {why}");
-    if ["No space left on device", "quota exceeded"].iter().any(|sign| why.contains(sign)) {
-        return Error::failed(message, "Free some disk space, then run the command again.");
-    }
-    let help = format!(
-        "Check the address, your network and your access: `git ls-remote {}` must work.",
-        install.remote
-    );
-    Error::failed(message, help)
+    Error::failed(
+        format!("cannot fetch the team repo {}: {why}", install.remote),
+        teamai_core::repo::git_fix(why),
+    )
 }

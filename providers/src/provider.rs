@@ -132,7 +132,7 @@ impl Provider {
         self.events
     }
 
-    /// The tool's folder on this machine. teamai never creates it.
+    /// The tool's folder on this machine. No pull creates it.
     pub fn home(&self, facts: &Facts<'_>) -> PathBuf {
         (self.home)(self, facts)
     }

@@ -16,6 +16,10 @@ impl FileStat {
         Self(bytes)
     }
 
+    pub fn size(self) -> u64 {
+        self.0.first_chunk().copied().map_or(0, u64::from_le_bytes)
+    }
+
     /// That of a file that is about to be read, if no later edit could leave it the same. An
     /// edit within one tick of the file system's clock could.
     pub fn before_reading(file: &Metadata) -> Option<Self> {

@@ -81,10 +81,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let Some(earlier) = joining.earlier.as_ref().filter(|_| !args.force && !context.dry_run) {
         let situation = format!("this scope has already joined {earlier}");
         if !ui.confirm(&format!("Replace the team? {situation}.")) {
-            return Err(Error::refused(
-                situation,
-                "Add --force to replace it. Its resources go at the next apply.",
-            ));
+            let help = "Add --force to replace it. Its resources go at the next apply, unless this is the same team at a new address.";
+            return Err(Error::refused(situation, help));
         }
     }
 
@@ -102,8 +100,12 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let Some(user) = joining.install.inherited(machine)?.filter(|user| user.remote != remote) {
         fetch::team(context, &user, false)?;
     }
-    let request = Request { joining: true, ..execute::everything(context, &[]) };
+    // A fork has the team's history too, so at a new address no value goes to a new host unasked.
+    let former = joining.former.clone();
+    let request =
+        Request { joining: former.is_none() || here, ..execute::everything(context, &[]) };
     if context.dry_run {
+        make_homes(args, &joining.install, context)?;
         return execute::request(context, &joining.install, "init", Confirm::Given, &request);
     }
 
@@ -113,6 +115,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (scope, roles) = (install.scope_name(), install.audience(&team).roles);
     let role = clause(", as ", roles.first(), "");
     ui.done(format!("Joined {name} in {place} ({scope} scope){role}"));
+    if let Some(former) = former {
+        ui.info(format!("It is the team that was at {former}. Your choices, values, drafts and queued learnings came along."));
+    }
     ui.working("Adding you to the team's roster");
     let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     if let Err(why) = teamai_setup::register_member(&install, machine, ui.network(), &now) {
@@ -124,13 +129,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             "The team has projects. See `teamai projects`, and choose with `teamai projects set`.",
         );
     }
-    if !args.agent.is_empty() {
-        let served = context.tools(&install)?;
-        let absent = |id: &&String| provider(id).is_some() && !served.contains(&id.as_str());
-        for id in args.agent.iter().filter(absent) {
-            ui.warn(format!("{id} is not installed, so it gets nothing until it is."));
-        }
-    }
+    make_homes(args, &install, context)?;
 
     if args.no_apply {
         ui.info("Nothing is delivered yet. `teamai plan` shows what would be, and `teamai apply` writes it.");
@@ -139,7 +138,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         );
     }
     if !ui.interactive || args.force {
-        return pull::first(&install, context);
+        return pull::first(&install, request.joining, context);
     }
     ui.line("");
     match execute::request(context, &install, "apply", Confirm::Ask("--force"), &request) {
@@ -150,6 +149,32 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
         outcome => outcome,
     }
+}
+
+/// Creates the folder of each named tool that has never been started, as in a new container.
+fn make_homes(args: &Args, install: &Install, context: &Context<'_>) -> Result<()> {
+    let files = teamai_core::install::MachineFiles { machine: context.machine, assumed: None };
+    for tool in args.agent.iter().filter_map(|id| provider(id)) {
+        let missing = |facts: &teamai_providers::Facts<'_>| {
+            (!tool.is_installed(facts)).then(|| tool.home(facts))
+        };
+        let Some(home) = files.facts(&install.scope(), missing) else { continue };
+        let (id, place) = (tool.id(), context.ui.path(&home));
+        if context.dry_run {
+            context.ui.info(format!(
+                "{id} has no folder yet. `init` would create {place}, and deliver to it."
+            ));
+            continue;
+        }
+        std::fs::create_dir_all(&home).map_err(Error::io("create", &home))?;
+        match files.facts(&install.scope(), missing) {
+            None => context.ui.info(format!("Created {place}, since {id} had no folder yet.")),
+            Some(_) => {
+                context.ui.warn(format!("{id} is not installed, so it gets nothing until it is."))
+            }
+        }
+    }
+    Ok(())
 }
 
 /// What the team's repo or checkout was like, before `init` gave it what it lacked.
@@ -172,6 +197,7 @@ fn prepare(
     if found == Found::Nothing {
         return Ok(None);
     }
+    joining.recognise_move(context.machine)?;
     let team = joining.install.team()?.team;
     joining.set(context.machine, &choices(args, &joining.install.config, &team, context.ui)?)?;
     if found == Found::Empty || args.ci {
@@ -181,10 +207,12 @@ fn prepare(
 }
 
 /// A new team's teamai.yaml. It names the forge, or the npm release would take it for Tencent's.
-fn settings(args: &Args, remote: &Remote) -> NewFile {
-    let mut file = example::settings(remote.name(), remote.as_str());
+fn settings(args: &Args, install: &Install, machine: &Machine) -> NewFile {
+    let address = install.forge_address(machine);
+    let shared = Remote::parse(&address, machine).unwrap_or(install.remote.clone()).for_everyone();
+    let mut file = example::settings(install.remote.name(), &shared);
     let named = args.provider.as_deref().filter(|provider| *provider != "gitea");
-    let provider = match ForgeKind::of(remote.as_str(), named) {
+    let provider = match ForgeKind::of(&address, named) {
         Some(ForgeKind::GitHub) => "github",
         Some(ForgeKind::GitLab) => "gitlab",
         _ => named.unwrap_or("git"),
@@ -196,7 +224,7 @@ fn settings(args: &Args, remote: &Remote) -> NewFile {
 /// Gives the checkout a team if it has none.
 fn lay_out(args: &Args, install: &Install, context: &Context<'_>) -> Result<Found> {
     let ui = context.ui;
-    let text = [&settings(args, &install.remote).1[..], b"mode: self\n"].concat();
+    let text = [&settings(args, install, context.machine).1[..], b"mode: self\n"].concat();
     let tools = match &args.agent[..] {
         [] => context.tools(install)?,
         named => named.iter().map(String::as_str).collect(),
@@ -225,14 +253,10 @@ fn lay_out(args: &Args, install: &Install, context: &Context<'_>) -> Result<Foun
 fn first_fetch(args: &Args, install: &Install, context: &Context<'_>) -> Result<Found> {
     let (ui, remote) = (context.ui, &install.remote);
     let seed = |mut files: Vec<NewFile>| {
-        files.insert(0, settings(args, remote));
+        files.insert(0, settings(args, install, context.machine));
         seed_team_repo(install, context.machine, ui.network(), &files)
     };
     match fetch::attempt(context, install, false)? {
-        Fetched::Failed(why) if why.contains("terminal prompts disabled") => Err(Error::failed(
-            format!("cannot fetch the team repo: {why}"),
-            "It needs a login. Set up a git credential helper, or use its ssh address: pulls at session start cannot ask.",
-        )),
         Fetched::Failed(why) => Err(unreachable_remote(install, &why)),
         Fetched::Empty if context.dry_run => {
             ui.info(format!(
@@ -241,9 +265,13 @@ fn first_fetch(args: &Args, install: &Install, context: &Context<'_>) -> Result<
             Ok(Found::Nothing)
         }
         Fetched::Empty => {
-            let help = "Ask someone who may push to run `teamai init`.";
-            let failed = |why| format!("{remote} is empty and cannot be set up: {why}");
-            seed(example::layout()).map_err(|why| Error::failed(failed(why), help))?;
+            seed(example::layout()).map_err(|why| {
+                let help = format!(
+                    "{} Or ask someone who may push to run `teamai init`.",
+                    teamai_core::repo::git_fix(&why)
+                );
+                Error::failed(format!("{remote} is empty and cannot be set up: {why}"), help)
+            })?;
             ui.done("The repo was empty, so it now has teamai.yaml and the usual folders");
             fetch::team(context, install, false).map(|()| Found::Empty)
         }
@@ -271,7 +299,7 @@ fn offer_workflow(
 ) -> Result<()> {
     let (ui, remote) = (context.ui, &install.remote);
     let provider = args.provider.as_deref().or(team.settings.provider.as_deref());
-    let Some(forge) = ForgeKind::of(remote.as_str(), provider) else {
+    let Some(forge) = ForgeKind::of(&install.forge_address(context.machine), provider) else {
         let flag = "--provider github, gitlab or gitea";
         if args.ci {
             let message = format!("cannot tell which forge {remote} is on");

@@ -129,8 +129,8 @@ fn pull(
 }
 
 /// The pull with which a member joins. The team has been fetched already.
-pub(super) fn first(install: &Install, context: &Context<'_>) -> Outcome {
-    conclude(plan_and_apply(&Args { joining: true, ..Args::default() }, install, context)?, context)
+pub(super) fn first(install: &Install, joining: bool, context: &Context<'_>) -> Outcome {
+    conclude(plan_and_apply(&Args { joining, ..Args::default() }, install, context)?, context)
 }
 
 fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>) -> Result<Pulled> {

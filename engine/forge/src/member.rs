@@ -20,6 +20,8 @@ pub struct Hosted {
     pub repo: Repo,
     /// Where the forge's pages start.
     site: Url,
+    /// The account that an https address names.
+    user: Option<String>,
 }
 
 impl Hosted {
@@ -29,7 +31,10 @@ impl Hosted {
         let Some((kind, (site, path))) = found else { return Ok(None) };
         let parts: Vec<&str> = path.trim_matches('/').trim_end_matches(".git").split('/').collect();
         let found = kind.locate(&site, &parts, CiVariables(variables).given_api()?);
-        Ok(found.map(|(repo, site)| Self { repo, site }))
+        let url =
+            Url::parse(remote).ok().filter(|it| it.scheme() != "ssh" && it.password().is_none());
+        let user = url.map(|it| it.username().replace("%40", "@")).filter(|it| !it.is_empty());
+        Ok(found.map(|(repo, site)| Self { repo, site, user }))
     }
 
     /// The page on which a person opens the pull request of `branch`.
@@ -56,7 +61,9 @@ impl Hosted {
             false => (self.repo.api.scheme(), site_of(&self.repo.api)),
         };
         let from_git = || {
-            let asked = format!("protocol={scheme}\nhost={host}\npath={}.git\n\n", self.repo.path);
+            let user = String::from_iter(self.user.iter().map(|user| format!("username={user}\n")));
+            let asked =
+                format!("protocol={scheme}\nhost={host}\npath={}.git\n{user}\n", self.repo.path);
             let quiet = ["-c", "core.askPass=", "-c", "credential.interactive=false"];
             let said = ask("git", &[&quiet[..], &["credential", "fill"]].concat(), &asked)?;
             said.lines().find_map(|line| line.strip_prefix("password=")).map(str::to_owned)
@@ -84,6 +91,7 @@ fn split(remote: &str) -> Option<(Url, String)> {
     let site = match (url.scheme(), url.host_str()?.to_ascii_lowercase().as_str()) {
         ("http" | "https", _) => url.origin().ascii_serialization(),
         ("ssh", "ssh.github.com") => "https://github.com".to_owned(),
+        ("ssh", "altssh.gitlab.com") => "https://gitlab.com".to_owned(),
         ("ssh", host) => format!("https://{host}"),
         _ => return None,
     };

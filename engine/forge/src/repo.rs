@@ -27,7 +27,7 @@ impl ForgeKind {
         match (host.as_deref().unwrap_or_default(), provider) {
             ("github.com" | "ssh.github.com", _) => Some(Self::GitHub),
             (host, _) if host.ends_with(".ghe.com") => Some(Self::GitHub),
-            ("gitlab.com", _) => Some(Self::GitLab),
+            ("gitlab.com" | "altssh.gitlab.com", _) => Some(Self::GitLab),
             ("gitea.com" | "codeberg.org", _) => Some(Self::Gitea),
             (_, Some("github")) => Some(Self::GitHub),
             (_, Some("gitlab")) => Some(Self::GitLab),

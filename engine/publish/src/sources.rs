@@ -72,8 +72,7 @@ impl Files {
     /// Pins the source at its newest commit.
     fn update(&mut self, name: &str, repo: &str, reference: Option<&str>) -> Result<()> {
         let commit = self.fetcher.newest(&self.store, repo, reference).map_err(|why| {
-            let help =
-                "Check its address, your network and your access. `git ls-remote` must work on it.";
+            let help = teamai_core::repo::git_fix(&why);
             Error::failed(format!("cannot fetch source `{name}`: {why}"), help)
         })?;
         self.pin(name, Some(json!({"repo": repo, "commit": commit})))

@@ -7,6 +7,9 @@ use teamai_base::{Error, Machine, Result, dashed, disk};
 use teamai_core::install::{FORMAT_VERSION, Publisher};
 use teamai_core::{Config, ConfigEdit, Git, Install, Network, Remote};
 
+/// The member's choices, which mean nothing in another team.
+const SELECTION: [&str; 4] = ["primaryRole", "additionalRoles", "projects", "subscribedTags"];
+
 /// A file for a new team repo: its path, its bytes, and whether it is executable.
 pub type NewFile = (String, Vec<u8>, bool);
 
@@ -15,6 +18,8 @@ pub struct Joining {
     pub install: Install,
     /// The other team that this scope had joined before, if any.
     pub earlier: Option<Remote>,
+    /// The address that this same team had before, if that was another.
+    pub former: Option<Remote>,
     edit: Vec<(&'static str, Value)>,
     /// Holds the clone of a dry run.
     scratch: Option<tempfile::TempDir>,
@@ -88,11 +93,13 @@ impl Joining {
             }
             edit.push(("repo", repo));
         }
-        let earlier = earlier.filter(|earlier| !same(earlier) && old.agreed != Some(false));
-        // Another team's roles and tags mean nothing in this one.
+        let earlier = earlier
+            .filter(|earlier| earlier != remote || !same_kind)
+            .filter(|_| old.agreed != Some(false));
+        let former = earlier.clone().filter(same);
+        let earlier = earlier.filter(|earlier| !same(earlier));
         if earlier.is_some() {
-            let keys = ["primaryRole", "additionalRoles", "projects", "subscribedTags"];
-            edit.extend(keys.map(|key| (key, Value::Null)));
+            edit.extend(SELECTION.map(|key| (key, Value::Null)));
         }
         edit.push(("username", json!(old.username.unwrap_or_else(|| username(machine)))));
         // The npm release knows a workspace only by its older name.
@@ -108,9 +115,25 @@ impl Joining {
         if !dry_run {
             crate::migrate::read_old_clone(&install, false)?;
         }
-        let mut joining = Self { install, earlier, edit, scratch };
+        let mut joining = Self { install, earlier, former, edit, scratch };
         joining.set(machine, &[])?;
         Ok(joining)
+    }
+
+    /// Takes the new repo for the earlier team at a new address, if its history has the last commit
+    /// that was fetched from the old one. Call it once the new one is fetched.
+    pub fn recognise_move(&mut self, machine: &Machine) -> Result<()> {
+        let was = Install::load(machine, self.install.workspace.clone()).ok().flatten();
+        let last = was.filter(|it| !it.config.is_single_repo()).and_then(|it| it.last_fetched());
+        if self.earlier.is_some()
+            && last
+                .zip(self.install.store().ok())
+                .is_some_and(|(last, store)| store.comes_after(&last))
+        {
+            self.former = self.earlier.take();
+            self.edit.retain(|(key, _)| !SELECTION.contains(key));
+        }
+        self.set(machine, &[])
     }
 
     /// Adds to the config that will be saved.
@@ -136,6 +159,9 @@ impl Joining {
         // What was recorded in one team must not be sent to the next.
         if let Some(earlier) = &self.earlier {
             teamai_knowledge::Credit::of(machine, &self.install).leave(earlier)?;
+        }
+        if let Some(former) = &self.former {
+            crate::new_address::carry_over(machine, &self.install, former)?;
         }
         self.install.write_config(machine, &self.edit)?;
         self.install.note_location(machine)?;

@@ -4,6 +4,7 @@ mod doctor;
 mod join;
 mod layout;
 mod migrate;
+mod new_address;
 mod roster;
 mod uninstall;
 

@@ -138,6 +138,10 @@ pub fn outcome(plan: &Plan, style: &Style, account: bool) -> String {
             (GREEN, '✔', format!("Approved{at}; no file changed"))
         }
         _ if !plan.approvals.is_empty() => (YELLOW, '⚠', format!("Nothing applied{at}")),
+        _ if plan.target.tools.is_empty() => {
+            (YELLOW, '⚠', format!("No tool is installed, so nothing is delivered{at}"))
+        }
+        _ if plan.summary.hold > 0 => (YELLOW, '⚠', format!("Nothing more can be applied{at}")),
         _ => (GREEN, '✔', format!("Already synced{at}, skipping")),
     };
     page.out.line(0, &[(paint, &format!("{sign} {scope} {words}"))]);

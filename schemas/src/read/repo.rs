@@ -178,8 +178,10 @@ impl<'a> Repo<'a> {
             if problem.is_error() { problem } else { no_file.into() }
         })?;
         self.blobs.read(&target.id).map_err(|error| {
-            let help =
-                "make the file smaller if it is over a limit; otherwise fetch the repo again";
+            let help = match error.kind() {
+                std::io::ErrorKind::NotConnected => "install git-lfs, and fetch the repo again",
+                _ => "make the file smaller if it is over a limit; otherwise fetch the repo again",
+            };
             Problem::in_file(&file.path, format!("cannot read the file: {error}"), help).into()
         })
     }

@@ -207,6 +207,8 @@ impl Install {
             (Err(_), Some(product)) => Remote::parse(&product.main.to_string_lossy(), machine)?,
             (remote, _) => remote?,
         };
+        let checkout = workspace.as_ref().filter(|it| it.git_dir.is_some());
+        let remote = remote.used_in(checkout.map(|it| &*it.root));
         let name = format!("{}{}.git", remote.team_id(), product.map_or("", |_| "-self"));
         let clone = machine.data().join("repos").join(name);
         Ok(Some(Self { workspace, data, config, remote, clone, saved: true }))

@@ -4,13 +4,15 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use git2::Oid;
 use git2::build::TreeUpdateBuilder;
-use git2::{Oid, Signature};
 use teamai_base::{Machine, Result, disk};
 use teamai_secrets::{Cleared, Written};
 
 use super::Install;
-use crate::repo::{Commits, Git, GitResult, Network, Push, Store, default_branch};
+use crate::repo::{
+    Author, CommitUse, Commits, Git, GitResult, Network, Push, Store, default_branch, lfs,
+};
 
 /// Used only under the clone's lock.
 const SCRATCH_REF: &str = "refs/teamai/publishing";
@@ -54,8 +56,13 @@ pub(super) struct Addition<'a> {
 }
 
 impl Publisher<'_> {
+    pub fn author(&self) -> Author<'_> {
+        let Self { install, clone, machine, network } = *self;
+        Author { remote: &install.remote, clone, machine, network, username: install.username() }
+    }
+
     fn git(&self) -> Git {
-        Git::towards(&self.install.remote, self.clone, self.machine, self.network)
+        self.author().git()
     }
 
     pub fn default_branch(&self) -> GitResult<String> {
@@ -92,7 +99,11 @@ impl Publisher<'_> {
     /// Brings `branch`, a full ref name, into the clone, whose lock the caller holds. `None` if the
     /// remote lacks it.
     pub fn fetch(&self, branch: &str) -> GitResult<Option<Oid>> {
-        self.fetch_as(branch, SCRATCH_REF)
+        let tip = self.fetch_as(branch, SCRATCH_REF)?;
+        if branch != crate::repo::DataBranch::Reports.on_remote() {
+            lfs::fetch(self.clone, SCRATCH_REF, &|| self.git(), &self.install.remote);
+        }
+        Ok(tip)
     }
 
     fn fetch_as(&self, branch: &str, local: &str) -> GitResult<Option<Oid>> {
@@ -116,19 +127,20 @@ impl Publisher<'_> {
     pub fn clear(&self, push: &Push<'_>) -> Result<Cleared<Commits>> {
         let help = "Take it out. A token belongs in a declared secret, written as `${NAME}`. In a \
             made-up value, put the word EXAMPLE.";
-        let git = || Git::in_folder(self.clone).env("GIT_DIR", ".");
+        let git = || Git::in_clone(self.clone);
         push.clear(&git, &super::gate::sending_gate(self.machine, Some(self.install))?, help)
     }
 
     pub fn push(&self, commits: &Cleared<Commits>) -> GitResult {
-        Commits::push(commits, self.git(), self.install.remote.as_str())
+        self.author().push(commits)
     }
 
     fn commit_on(&self, tip: Option<Oid>, new: &Addition<'_>) -> GitResult {
         let Addition { branch, local, .. } = *new;
         let store = Store::open(self.clone).map_err(|error| error.to_string())?;
         let built = self.build(&store.repo, tip, new);
-        let Some(commit) = built.map_err(|e| e.message().to_owned())? else { return Ok(()) };
+        let Some(tree) = built.map_err(|e| e.message().to_owned())? else { return Ok(()) };
+        let commit = self.author().commit(new.message, tree, tip.as_slice(), CommitUse::Data)?;
         // The reports are counts and scrubbed sessions. All else was written by people.
         let written =
             if local == crate::repo::REPORTS_REF { Written::ByTeamai } else { Written::ByPeople };
@@ -140,6 +152,7 @@ impl Publisher<'_> {
         Ok(())
     }
 
+    /// The tree of the new commit. `None` if it would change nothing.
     fn build(
         &self,
         repo: &git2::Repository,
@@ -163,12 +176,7 @@ impl Publisher<'_> {
                 if executable { git2::FileMode::BlobExecutable } else { git2::FileMode::Blob };
             update.upsert(path, repo.blob(&bytes)?, mode);
         }
-        let tree = repo.find_tree(update.create_updated(repo, &base)?)?;
-        if parent.is_some() && tree.id() == base.id() {
-            return Ok(None);
-        }
-        let fallback = |_| Signature::now(self.install.username(), "teamai@localhost");
-        let author = repo.signature().or_else(fallback)?;
-        repo.commit(None, &author, &author, new.message, &tree, &Vec::from_iter(&parent)).map(Some)
+        Ok(Some(update.create_updated(repo, &base)?)
+            .filter(|tree| parent.is_none() || *tree != base.id()))
     }
 }

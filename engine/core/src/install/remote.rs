@@ -20,6 +20,11 @@ impl Install {
         self.product().is_some_and(|own| own.main == Path::new(self.remote.as_str()))
     }
 
+    /// The remote's address as its forge knows it.
+    pub fn forge_address(&self, machine: &Machine) -> String {
+        crate::repo::unaliased(self.remote.as_str(), self.remote.project(), machine)
+    }
+
     /// Whether the last fetch got through, so that sending is worth a try.
     pub fn reached_remote(&self) -> bool {
         self.agreed()

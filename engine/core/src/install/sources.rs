@@ -47,6 +47,7 @@ impl Install {
 
     /// Where the team came from. `remote` may be a stand-in for an address that cannot be used.
     pub fn origin(&self, machine: &Machine) -> Option<Remote> {
-        address::origin(self.config.repo.as_ref()?.remote.as_ref()?, machine)
+        let origin = address::origin(self.config.repo.as_ref()?.remote.as_ref()?, machine)?;
+        Some(origin.used_in(self.remote.project()))
     }
 }

@@ -80,7 +80,7 @@ fn name_moves(steps: &mut [Step]) {
 }
 
 /// Without its mark, a `~/.agents` that outlives teamai's files would pass for an installed tool.
-fn keep_shared_home_marked(steps: &mut [Step], ledger: &Ledger) -> Result<()> {
+pub(crate) fn keep_shared_home_marked(steps: &mut [Step], ledger: &Ledger) -> Result<()> {
     let is_mark = |step: &Step| step.deletes() && step.is_for(Support::SharedHome);
     let Some(mark) = steps.iter().position(is_mark) else { return Ok(()) };
     let deleted = steps.iter().filter(|step| step.deletes()).map(|step| step.place.path.clone());

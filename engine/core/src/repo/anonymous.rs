@@ -6,7 +6,7 @@ use std::time::Duration;
 use teamai_base::Machine;
 use url::Url;
 
-use super::data;
+use super::causes::is_refusal;
 use super::fetch::{Fetched, fetch_with};
 use super::program::{Git, Network, time_limit};
 use super::remote::Remote;
@@ -30,13 +30,14 @@ const LOGINS: &[&str] = &[
 /// `folder`. Fails with the reason where the host does not tell.
 pub fn is_public(address: &str, folder: &Path, machine: &Machine) -> Result<bool, String> {
     let address = Git::in_folder(folder).text(&["ls-remote", "--get-url", "--", address])?;
+    let address = super::alias::unaliased(&address, Some(folder), machine);
     let Some(url) = web_address(&address) else { return Ok(false) };
     let home = tempfile::tempdir().map_err(|error| error.to_string())?;
     let git = stranger(home.path(), home.path(), &route(&url, folder))
         .within(time_limit(machine, Network::Attended).unwrap_or(PATIENCE));
     match git.run(&["ls-remote", "--", &url, "HEAD"]) {
         Ok(_) => Ok(true),
-        Err(why) if data::is_refusal(&why) => Ok(false),
+        Err(why) if is_refusal(&why) => Ok(false),
         Err(why) => Err(why),
     }
 }
@@ -73,11 +74,9 @@ fn stranger(repo: &Path, home: &Path, route: &[(String, String)]) -> Git {
         .env("USERPROFILE", home)
         .env("GIT_DIR", repo)
         .env("GIT_CONFIG_NOSYSTEM", "1")
-        .env("GIT_CONFIG_COUNT", route.len().to_string())
+        .env("GIT_CONFIG_COUNT", "0")
         .env("GIT_TERMINAL_PROMPT", "0");
-    route.iter().enumerate().fold(git, |git, (at, (key, value))| {
-        git.env(&format!("GIT_CONFIG_KEY_{at}"), key).env(&format!("GIT_CONFIG_VALUE_{at}"), value)
-    })
+    route.iter().fold(git, |git, (key, value)| git.set(key, value))
 }
 
 /// Where a stranger would ask for the repo. `None` for one on this machine.

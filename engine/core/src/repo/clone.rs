@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use git2::{ObjectType, Oid, Repository};
-use teamai_base::{Error, Result};
+use teamai_base::{Checkout, Error, Result};
 use teamai_schemas::{BlobId, Blobs, FileMode, TreeFile};
+
+use super::pointer::{FAILED_FILE, Pointer};
 
 pub const HEAD_REF: &str = "refs/teamai/head";
 
@@ -23,7 +25,7 @@ pub struct Store {
     /// Stands for the last fetched commit, in single-repo mode.
     pub pinned: Option<Oid>,
     /// The product repo that has the team's history, in single-repo mode.
-    pub checkout: Option<std::path::PathBuf>,
+    pub checkout: Option<PathBuf>,
 }
 
 /// The files kept from each tree already listed, so that a walk through history skips them.
@@ -75,6 +77,13 @@ impl Store {
     /// The commit whose id starts with `short`.
     pub(crate) fn commit_named(&self, short: &str) -> Option<String> {
         self.repo.find_commit_by_prefix(short).ok().map(|commit| commit.id().to_string())
+    }
+
+    /// Whether the last fetched commit is this one, or has it in its history.
+    pub fn comes_after(&self, commit: &str) -> bool {
+        let ids =
+            [self.head().unwrap_or_default().as_str(), commit].map(|it| Oid::from_str(it).ok());
+        matches!(ids, [Some(head), Some(old)] if head == old || self.repo.graph_descendant_of(head, old) == Ok(true))
     }
 
     pub fn has_commit(&self, commit: &str) -> bool {
@@ -132,7 +141,23 @@ impl Store {
         check_size(header.map_err(damaged)?.0 as u64)
             .map_err(Error::io("read", Path::new(path)))?;
         let blob = self.repo.find_blob(entry.id()).map_err(damaged)?;
-        Ok(Some((blob.content().to_vec(), file_mode(entry.filemode()))))
+        let bytes = self.content(blob.content()).map_err(Error::io("read", Path::new(path)))?;
+        Ok(Some((bytes, file_mode(entry.filemode()))))
+    }
+
+    /// The file that a blob's bytes stand for.
+    pub fn content(&self, stored: &[u8]) -> io::Result<Vec<u8>> {
+        content(stored, &self.lfs_folders())
+    }
+
+    /// The git folders in which files of Git LFS may be.
+    fn lfs_folders(&self) -> Vec<PathBuf> {
+        let product = self.checkout.as_deref().and_then(Checkout::at).map(|it| it.common);
+        [self.path().to_owned()].into_iter().chain(product).collect()
+    }
+
+    pub(crate) fn uses_lfs(&self) -> bool {
+        self.lfs_folders().iter().any(|it| it.join("lfs").exists() || it.join(FAILED_FILE).exists())
     }
 
     /// The files whose path `keep` accepts. A folder is offered with a `/` at its end.
@@ -161,13 +186,22 @@ impl Store {
 
     /// A reader of file contents that threads can share.
     pub fn blobs(&self) -> Result<Objects<'_>> {
-        self.repo.odb().map(|odb| Objects { odb, damage: OnceLock::new() }).map_err(damaged)
+        let (odb, lfs) = (self.repo.odb().map_err(damaged)?, self.lfs_folders());
+        Ok(Objects { odb, lfs, damage: OnceLock::new() })
+    }
+}
+
+fn content(stored: &[u8], lfs: &[PathBuf]) -> io::Result<Vec<u8>> {
+    match Pointer::parse(stored) {
+        Some(pointer) => check_size(pointer.size).and_then(|()| pointer.read(lfs)),
+        None => Ok(stored.to_vec()),
     }
 }
 
 /// The file contents of a [`Store`].
 pub struct Objects<'a> {
     odb: git2::Odb<'a>,
+    lfs: Vec<PathBuf>,
     /// The first failure, so that a damaged clone is not mistaken for a broken team file.
     pub(crate) damage: OnceLock<String>,
 }
@@ -180,7 +214,7 @@ impl Blobs for Objects<'_> {
         let id = Oid::from_bytes(id.as_bytes()).map_err(failed)?;
         let (size, _) = self.odb.read_header(id).map_err(failed)?;
         check_size(size as u64)?;
-        Ok(self.odb.read(id).map_err(failed)?.data().to_vec())
+        content(self.odb.read(id).map_err(failed)?.data(), &self.lfs)
     }
 }
 

@@ -1,11 +1,16 @@
 //! The commits that a push would send, read for the secret gate. Only cleared ones can be pushed.
 
+use std::cell::LazyCell;
+use std::path::PathBuf;
+use std::slice;
+
 use teamai_base::{Error, Result};
 use teamai_schemas::listed;
 use teamai_secrets::{Cleared, Gate, Leak, Outgoing, OutgoingPart, Written};
 
 use super::batch::Batch;
-use super::program::Git;
+use super::pointer::Pointer;
+use super::program::{Git, complaint};
 
 /// A branch's new commits, with all that they add.
 pub struct Commits {
@@ -18,6 +23,8 @@ pub struct Commits {
     files: Vec<SentFile>,
     /// The files that they delete, whose lines may have moved to another.
     deleted: Vec<Vec<u8>>,
+    /// Those of `files` that go to Git LFS, and the git folder that has them.
+    large: Option<(Vec<Pointer>, PathBuf)>,
 }
 
 struct SentFile {
@@ -63,6 +70,18 @@ impl Push<'_> {
         arguments.extend(self.known.iter().map(String::as_str));
         let mut batch = Batch::start(git()).map_err(|error| error.to_string())?;
         let (mut messages, mut files, mut deleted) = (Vec::new(), Vec::new(), Vec::new());
+        let mut large = Vec::new();
+        let git_folder = LazyCell::new(|| {
+            let named = git().text(&["rev-parse", "--path-format=absolute", "--git-common-dir"]);
+            PathBuf::from(named.unwrap_or_default())
+        });
+        // What leaves is the file, and not only its pointer.
+        let resolve = |stored: Vec<u8>| match Pointer::parse(&stored) {
+            Some(pointer) => pointer
+                .read(slice::from_ref(&git_folder))
+                .map_or((stored, None), |it| (it, Some(pointer))),
+            None => (stored, None),
+        };
         for commit in git().text(&[&arguments[..], &["--"]].concat())?.lines() {
             let object = batch.read(commit).map_err(|error| error.to_string())?;
             let message = object.windows(2).position(|it| it == b"\n\n").unwrap_or_default();
@@ -83,14 +102,26 @@ impl Push<'_> {
                 let mut versions =
                     modes.iter().zip(ids).map(version).collect::<Result<Vec<_>, _>>()?;
                 let (new, earlier) = (versions.pop().flatten(), versions.into_iter().flatten());
-                let (path, earlier) = (path.to_owned(), earlier.collect());
-                match new {
-                    Some(bytes) => files.push(SentFile { path, bytes, earlier }),
+                let (path, earlier) = (path.to_owned(), earlier.map(|it| resolve(it).0).collect());
+                match new.map(resolve) {
+                    Some((bytes, pointer)) => {
+                        large.extend(pointer);
+                        files.push(SentFile { path, bytes, earlier });
+                    }
                     None => deleted.extend(earlier),
                 }
             }
         }
-        Ok(Commits { tip: tip.into(), branch: branch.into(), written, messages, files, deleted })
+        let large = (!large.is_empty()).then(|| (large, git_folder.clone()));
+        Ok(Commits {
+            tip: tip.into(),
+            branch: branch.into(),
+            written,
+            messages,
+            files,
+            deleted,
+            large,
+        })
     }
 }
 
@@ -110,12 +141,50 @@ impl Outgoing for Commits {
 }
 
 impl Commits {
-    /// Pushes them, never by force. Fails with git's reason.
-    pub fn push(cleared: &Cleared<Self>, git: Git, remote: &str) -> Result<(), String> {
+    pub(super) fn tip(&self) -> &str {
+        &self.tip
+    }
+
+    pub(super) fn branch(&self) -> &str {
+        &self.branch
+    }
+
+    /// Pushes them, never by force. It succeeds only if the remote says that it has the tip.
+    pub fn push(
+        cleared: &Cleared<Self>,
+        git: &dyn Fn() -> Git,
+        remote: &str,
+    ) -> Result<(), String> {
+        if let Some((pointers, folder)) = &cleared.large {
+            super::lfs::upload(pointers, folder, &cleared.tip, git, remote)?;
+        }
         let refspec = format!("{}:{}", cleared.tip, cleared.branch);
         // The member's config could send tags and submodules along, which the gate has not seen.
-        let alone = ["--no-follow-tags", "--recurse-submodules=no"];
-        git.run(&[&["push", "--quiet"], &alone[..], &["--", remote, &refspec]].concat()).map(drop)
+        let words = [
+            "push",
+            "--porcelain",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+            "--",
+            remote,
+            &refspec,
+        ];
+        let mut output = git().output(&words)?;
+        let said = String::from_utf8_lossy(&output.stdout).into_owned();
+        let status = said.lines().find_map(|line| line.split_once(&format!("\t{refspec}\t")));
+        match status {
+            Some(("!", reason)) => Err(format!("{reason}; {}", complaint(&output))),
+            Some(_) if output.status.success() => Ok(()),
+            _ if output.status.success() => Err("git sent nothing, and gave no reason".to_owned()),
+            // Git has only these words for it, and a hook may explain itself on either stream.
+            None if String::from_utf8_lossy(&output.stderr)
+                .contains("error: failed to push some refs") =>
+            {
+                output.stderr.splice(0..0, said.trim_end().bytes().chain(*b"\n"));
+                Err(format!("your pre-push hook refused it: {}", complaint(&output)))
+            }
+            _ => Err(complaint(&output)),
+        }
     }
 }
 

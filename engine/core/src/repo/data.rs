@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use teamai_base::disk;
 
+use super::causes::is_refusal;
 use super::clone::Store;
 use super::fetch::Fetched;
 
@@ -18,19 +19,6 @@ pub const REPORTS_REF: &str = "refs/teamai/data/reports";
 pub(crate) const UNREACHED_FILE: &str = "teamai-unreached";
 /// In the clone. It is there from a refused login to the next fetch that gets through.
 pub(crate) const REFUSED_FILE: &str = "teamai-refused";
-/// What git, ssh and the forges say when they were reached and did not let the member in.
-const REFUSALS: &[&str] = &[
-    "could not read username",
-    "could not read password",
-    "authentication failed",
-    "permission denied (",
-    "access denied",
-    "host key verification failed",
-    "returned error: 401",
-    "returned error: 403",
-    "repository not found",
-    "' not found",
-];
 /// Being offline for less than this is not worth a word.
 pub(crate) const LONG_OFFLINE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// In the clone. Its time is that of the last fetch of a reports branch with archives.
@@ -99,11 +87,6 @@ pub(crate) fn note_unreached(clone: &Path, why: &str) {
     if is_refusal(why) {
         let _ = fs::File::create_new(clone.join(REFUSED_FILE));
     }
-}
-
-pub(crate) fn is_refusal(why: &str) -> bool {
-    let why = why.to_lowercase();
-    REFUSALS.iter().any(|sign| why.contains(sign))
 }
 
 fn has_archives(clone: &Path) -> bool {

@@ -27,7 +27,7 @@ const DAMAGE: &[&str] = &[
     "corrupt",
     "bad object",
     "bad config",
-    "not a git repository: '.'",
+    "not a git repository: '",
     "unable to read",
     "unable to unpack",
     "is empty",
@@ -117,8 +117,8 @@ pub fn seed(other: &Path, clone: &Path) -> Result<()> {
     let taken = ["origin/HEAD", "origin/main", "origin/master"].iter().any(|branch| {
         let (from, wanted) =
             (other.to_string_lossy(), format!("+refs/remotes/{branch}:{SEED_REF}"));
-        let fetch = ["--git-dir=.", "fetch", "--quiet", "--no-tags", "--update-shallow", "--"];
-        Git::in_folder(&target).offline().run(&[&fetch[..], &[&from, &wanted]].concat()).is_ok()
+        let fetch = ["fetch", "--quiet", "--no-tags", "--update-shallow", "--"];
+        Git::in_clone(&target).offline().run(&[&fetch[..], &[&from, &wanted]].concat()).is_ok()
     });
     if let (true, Ok(Store { repo, .. })) = (taken, Store::open(&target)) {
         let [theirs, ours] = [SEED_REF, HEAD_REF].map(|name| repo.refname_to_id(name).ok());
@@ -142,6 +142,9 @@ fn fetch_into(remote: &Remote, clone: &Path, machine: &Machine, network: Network
     let git = || Git::towards(remote, clone, machine, network);
     let fetched = fetch_with(&git, remote, "HEAD", HEAD_REF, &wanted.refspecs);
     wanted.note_outcome(clone, &fetched);
+    if fetched == Fetched::Current {
+        super::lfs::fetch(clone, HEAD_REF, &git, remote);
+    }
     fetched
 }
 
@@ -184,7 +187,20 @@ pub(crate) fn fetch_with(
             (_, false) => Ok(Fetched::Empty),
         }
     });
-    fetched.unwrap_or_else(Fetched::Failed)
+    // Each version of git has other words for it.
+    let is_sha256 = |why: &str| {
+        let has_long_ids =
+            |listed: String| listed.split('\t').next().is_some_and(|id| id.len() == 64);
+        let may_be =
+            ["algorithm", "sha256", "SHA1", "pack", "object"].iter().any(|it| why.contains(it));
+        may_be && git().text(&["ls-remote", "--", remote.as_str()]).is_ok_and(has_long_ids)
+    };
+    fetched.unwrap_or_else(|why| match is_sha256(&why) {
+        true => {
+            Fetched::Failed("it uses SHA-256 ids, and teamai can fetch only SHA-1 repos".to_owned())
+        }
+        false => Fetched::Failed(why),
+    })
 }
 
 /// The remote's default branch, and whether it exists yet. A new bare repo's `HEAD` often names

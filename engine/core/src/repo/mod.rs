@@ -1,23 +1,32 @@
 //! Git. git2 reads objects from teamai's own clone; the `git` program does the network, with the
 //! member's own credentials, and any repo that teamai did not create.
 
+mod alias;
 mod anonymous;
+mod author;
 mod batch;
+mod causes;
 mod clone;
 mod commits;
 mod data;
 mod fetch;
+pub mod lfs;
 mod mirror;
 mod past;
+mod pointer;
 mod program;
 mod remote;
 mod revision;
 mod revisions;
+mod settings;
 pub(crate) mod sources;
 mod team_repo;
 mod worktree;
 
+pub use self::alias::unaliased;
 pub use self::anonymous::is_public;
+pub use self::author::{Author, CommitUse};
+pub use self::causes::git_fix;
 pub(crate) use self::clone::TreeMemo;
 pub use self::clone::{HEAD_REF, Store, check_size, is_read};
 pub use self::commits::{Commits, Push};
@@ -28,6 +37,7 @@ pub(crate) use self::fetch::{default_branch, run};
 pub use self::mirror::FOLDER;
 pub(crate) use self::mirror::mirror;
 pub(crate) use self::past::Question;
+pub use self::pointer::Pointer;
 pub(crate) use self::program::would_commit;
 pub use self::program::{Git, GitResult, Network, tracked_files};
 pub use self::remote::Remote;

@@ -53,8 +53,8 @@ impl Question<'_> {
     }
 
     /// For a repo that teamai did not create, whose team is under `prefix`.
-    pub(crate) fn in_repo(self, top: &Path, commit: &str, prefix: &str) -> bool {
-        let git = |arguments: &[&str]| Git::in_folder(top).offline().run(arguments).ok();
+    pub(crate) fn in_repo(self, git: &dyn Fn() -> Git, commit: &str, prefix: &str) -> bool {
+        let git = |arguments: &[&str]| git().offline().run(arguments).ok();
         let paths = [self.path].into_iter().chain(self.moved_to);
         let paths: Vec<String> = paths.map(|path| format!("{prefix}{path}")).collect();
         let mut arguments =
@@ -69,7 +69,7 @@ impl Question<'_> {
     /// For a commit of teamai's own clone.
     pub(crate) fn in_store(self, store: &Store, commit: &str) -> bool {
         if let Some(root) = &store.checkout {
-            return self.in_repo(root, "HEAD", &format!("{FOLDER}/"));
+            return self.in_repo(&|| Git::in_folder(root), "HEAD", &format!("{FOLDER}/"));
         }
         let file = |(own, has_other): &Version, path: &str| match path == self.path {
             true => store.blobs().ok()?.read(own.as_ref()?).ok(),

@@ -1,8 +1,9 @@
 //! Runs the `git` program.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::Duration;
 
 use teamai_base::Machine;
@@ -10,6 +11,7 @@ use teamai_base::process::{output_within, own_group};
 use teamai_schemas::redact;
 
 use super::remote::Remote;
+use super::settings::GitSettings;
 
 /// How git may use the network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,29 +44,66 @@ pub struct Git {
     command: Command,
     pub folder: PathBuf,
     limit: Option<Duration>,
+    settings: Vec<(String, String)>,
 }
 
 impl Git {
     pub fn in_folder(folder: &Path) -> Self {
         let mut command = Command::new("git");
         command.current_dir(folder).env("LC_ALL", "C").stdin(Stdio::null());
-        Self { command, folder: folder.to_owned(), limit: None }.without(OTHER_REPO)
+        Self { command, folder: folder.to_owned(), limit: None, settings: Vec::new() }
+            .without(OTHER_REPO)
     }
 
-    /// For a call from our own bare clone to the team's remote.
+    /// In a bare repo of teamai's own. It is named to git, as `safe.bareRepository` demands, and the
+    /// member's hooks stay out, since they expect a work tree.
+    pub fn in_clone(clone: &Path) -> Self {
+        let hooks = clone.join("hooks");
+        Self::in_folder(clone).env("GIT_DIR", clone).set("core.hooksPath", &hooks.to_string_lossy())
+    }
+
+    /// The same call in a work tree of that repo, with the hooks in `hooks`.
+    pub(super) fn in_work_tree(mut self, folder: &Path, hooks: &Path) -> Self {
+        self.command.current_dir(folder).env_remove("GIT_DIR");
+        self.set("core.hooksPath", &hooks.to_string_lossy())
+    }
+
+    /// For a call from our own bare clone to a remote, with the member's settings for it.
     pub fn towards(remote: &Remote, clone: &Path, machine: &Machine, network: Network) -> Self {
-        let mut git = Self::in_folder(clone);
-        git.command.arg("--git-dir=.");
+        // For `includeIf "hasconfig:remote.*.url:…"`.
+        let mut git = Self::in_clone(clone).set("remote.teamai.url", remote.as_str());
+        let settings = LazyCell::new(|| Self::settings_for(remote, clone));
+        if remote.project().is_some() {
+            git.settings.extend(settings.to_pass_on());
+        }
         git.limit = time_limit(machine, network);
         if network == Network::Unattended {
             git.command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
-            if let Some(ssh) = remote.is_ssh().then(|| silent_ssh(clone, machine)).flatten() {
-                git.command.env("GIT_SSH_COMMAND", ssh);
+            let ssh = remote.is_ssh().then(|| settings.ssh(machine)).flatten();
+            if let Some(ssh) = ssh {
+                git.command.env("GIT_SSH_COMMAND", format!("{ssh} -o BatchMode=yes"));
             }
             // In a group of its own, git can be stopped together with its helpers.
             own_group(&mut git.command);
         }
         git
+    }
+
+    /// What git makes of the member's config in the remote's project, or else in `clone`.
+    pub(crate) fn settings_for(remote: &Remote, clone: &Path) -> GitSettings {
+        let git = match remote.project() {
+            Some(project) => Self::in_folder(project),
+            None => Self::in_folder(clone).env("GIT_DIR", clone),
+        };
+        let asked = ["config", "--list", "--show-scope", "--null"];
+        let listed = git.set("remote.teamai.url", remote.as_str()).text(&asked);
+        GitSettings::parse(&listed.unwrap_or_default(), remote)
+    }
+
+    /// Sets a key of git's config. It goes by the environment, since a value may be a token.
+    pub fn set(mut self, key: &str, value: &str) -> Self {
+        self.settings.push((key.to_owned(), value.to_owned()));
+        self
     }
 
     /// Stops git after this long.
@@ -88,30 +127,38 @@ impl Git {
         self.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "file")
     }
 
-    /// Git's output, or what it said went wrong.
-    pub fn run(mut self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+    fn start(&mut self, arguments: &[&str]) -> std::io::Result<Child> {
         tracing::debug!(folder = %self.folder.display(), ?arguments, "git");
-        let child =
-            self.command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let child = child.map_err(|error| format!("cannot run the git program: {error}"))?;
+        const COUNT: &str = "GIT_CONFIG_COUNT";
+        let is_kept = self.command.get_envs().all(|(name, _)| name != COUNT);
+        let given = std::env::var(COUNT).ok().filter(|_| is_kept).and_then(|it| it.parse().ok());
+        for (at, (key, value)) in (given.unwrap_or(0_usize)..).zip(&self.settings) {
+            self.command
+                .env(format!("GIT_CONFIG_KEY_{at}"), key)
+                .env(format!("GIT_CONFIG_VALUE_{at}"), value);
+            self.command.env(COUNT, (at + 1).to_string());
+        }
+        self.command.args(arguments).stdout(Stdio::piped()).spawn()
+    }
+
+    /// All that git said, however it ended.
+    pub(super) fn output(mut self, arguments: &[&str]) -> GitResult<Output> {
+        self.command.stderr(Stdio::piped());
+        let child = self
+            .start(arguments)
+            .map_err(|error| format!("cannot run the git program: {error}"))?;
         let output = match self.limit {
             None => child.wait_with_output(),
             Some(limit) => output_within(child, limit)
                 .ok_or_else(|| format!("no answer within {} s", limit.as_secs()))?,
         };
-        let output = output.map_err(|error| error.to_string())?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let first_paragraph = said.lines().take_while(|line| !line.trim().is_empty());
-        let lines = first_paragraph.filter(|line| !line.starts_with("hint:")).take(4);
-        let lines = Vec::from_iter(lines.map(|line| line.trim().trim_start_matches("fatal: ")));
-        if lines.is_empty() {
-            return Err(format!("git ended with {}", output.status));
-        }
-        // Git has words of its own for a full disk, when it is writing a pack.
-        Err(redact(&lines.join("; ")).replace("Out of diskspace", "No space left on device"))
+        output.map_err(|error| error.to_string())
+    }
+
+    /// Git's output, or what it said went wrong.
+    pub fn run(self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+        let output = self.output(arguments)?;
+        if output.status.success() { Ok(output.stdout) } else { Err(complaint(&output)) }
     }
 
     /// The output of `git ls-files`. No monitor that the repo's config names is started.
@@ -123,8 +170,8 @@ impl Git {
 
     /// Starts git with pipes to and from it.
     pub(crate) fn converse(mut self, arguments: &[&str]) -> std::io::Result<Child> {
-        let command = self.command.args(arguments);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
+        self.command.stdin(Stdio::piped()).stderr(Stdio::null());
+        self.start(arguments)
     }
 
     pub fn text(self, arguments: &[&str]) -> Result<String, String> {
@@ -138,16 +185,17 @@ pub(crate) fn time_limit(machine: &Machine, network: Network) -> Option<Duration
     seconds.map(Duration::from_secs).or((network == Network::Unattended).then_some(TIME_LIMIT))
 }
 
-/// The member's ssh command with its prompts turned off. `None` for a wrapper of their own, whose
-/// options we do not know.
-fn silent_ssh(clone: &Path, machine: &Machine) -> Option<String> {
-    let configured =
-        || Git::in_folder(clone).text(&["--git-dir=.", "config", "core.sshCommand"]).ok();
-    let command = machine.variable("GIT_SSH_COMMAND").map(str::to_owned).or_else(configured);
-    let command =
-        command.or_else(|| machine.variable("GIT_SSH").is_none().then(|| "ssh".to_owned()))?;
-    let program = Path::new(command.split_whitespace().next()?).file_stem()?;
-    (program == "ssh").then(|| format!("{command} -o BatchMode=yes"))
+/// The start of what a git that failed wrote to stderr, as one line.
+pub(super) fn complaint(output: &Output) -> String {
+    let said = String::from_utf8_lossy(&output.stderr);
+    let lines = said.trim_start().lines().take_while(|line| !line.trim().is_empty());
+    let lines = lines.filter(|line| !line.starts_with("hint:") && line.trim() != "remote:").take(4);
+    let lines = Vec::from_iter(lines.map(|line| line.trim().trim_start_matches("fatal: ")));
+    if lines.is_empty() {
+        return format!("git ended with {}", output.status);
+    }
+    // Git has words of its own for a full disk, when it is writing a pack.
+    redact(&lines.join("; ")).replace("Out of diskspace", "No space left on device")
 }
 
 /// Every file that the checkout's index holds.

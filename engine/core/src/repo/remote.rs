@@ -1,16 +1,54 @@
 //! The address of a team repo.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use teamai_base::{Error, Machine, Result, real_path};
 use url::{Host, Url};
 
 /// An address that is safe to hand to git, to store and to print.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Remote(String);
+#[derive(Clone, Debug, Eq)]
+pub struct Remote {
+    address: String,
+    /// The project whose git settings say how to reach it, and who the member is there.
+    project: Option<PathBuf>,
+}
+
+impl PartialEq for Remote {
+    fn eq(&self, other: &Self) -> bool {
+        self.address == other.address
+    }
+}
+
+/// Whether the name before a URL's `@` could be a token, as forges allow.
+fn may_be_token(user: &str) -> bool {
+    let longest = user.split(['.', '%']).map(str::len).max().unwrap_or_default();
+    teamai_schemas::redact(user) != user
+        || longest >= 20 && user.contains(|c: char| c.is_ascii_digit())
+        || longest > 39
+}
 
 impl Remote {
+    pub(super) fn unchecked(address: impl Into<String>) -> Self {
+        Self { address: address.into(), project: None }
+    }
+
+    pub fn used_in(self, project: Option<&Path>) -> Self {
+        Self { project: project.map(Path::to_owned), ..self }
+    }
+
+    /// `None` also once the project is gone.
+    pub fn project(&self) -> Option<&Path> {
+        self.project.as_deref().filter(|it| it.is_dir())
+    }
+
+    /// The address without the member's own account, as the whole team can use it.
+    pub fn for_everyone(&self) -> String {
+        let mut url = Url::parse(&self.address).ok().filter(|it| it.scheme().starts_with("http"));
+        url.take_if(|it| !it.username().is_empty() && it.set_username("").is_ok())
+            .map_or(self.address.clone(), Into::into)
+    }
+
     /// Takes a local path, `owner/name` on GitHub, an scp-style address or a URL.
     pub fn parse(text: &str, machine: &Machine) -> Result<Self> {
         let text = text.trim();
@@ -30,7 +68,7 @@ impl Remote {
                 None => false,
             };
             // A token often stands in the user name, so the address is never repeated here.
-            if url.password().is_some() || (url.scheme() != "ssh" && !url.username().is_empty()) {
+            if url.password().is_some() || url.scheme() != "ssh" && may_be_token(url.username()) {
                 let help =
                     "Leave them out. git gets them from your credential helper or your ssh agent.";
                 return refuse("holds credentials", help);
@@ -40,23 +78,23 @@ impl Remote {
                     "uses plain http, which anyone on the way can alter",
                     "Use https or ssh.",
                 ),
-                "https" | "http" | "ssh" | "file" => Ok(Self(text.to_owned())),
+                "https" | "http" | "ssh" | "file" => Ok(Self::unchecked(text)),
                 scheme => refuse(&format!("uses `{scheme}`, which is not supported"), forms),
             };
         }
         let in_home = text.strip_prefix("~/").map(|rest| machine.home.join(rest));
         let path = in_home.unwrap_or_else(|| machine.cwd.join(text));
         if path.exists() || Path::new(text).is_absolute() {
-            return Ok(Self(real_path(&path).to_string_lossy().into_owned()));
+            return Ok(Self::unchecked(real_path(&path).to_string_lossy().into_owned()));
         }
-        if Self(text.to_owned()).is_ssh() && !text.contains("::") {
-            return Ok(Self(text.to_owned()));
+        if Self::unchecked(text).is_ssh() && !text.contains("::") {
+            return Ok(Self::unchecked(text));
         }
         let name = |part: &str| {
             !part.starts_with('.') && !part.is_empty() && teamai_base::dashed(part) == part
         };
         match text.split_once('/') {
-            Some((owner, repo)) if name(owner) && name(repo) => Ok(Self(format!(
+            Some((owner, repo)) if name(owner) && name(repo) => Ok(Self::unchecked(format!(
                 "https://github.com/{owner}/{}.git",
                 repo.trim_end_matches(".git")
             ))),
@@ -65,13 +103,13 @@ impl Remote {
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.address
     }
 
     pub fn is_ssh(&self) -> bool {
-        let host = self.0.split_once(':').map_or("", |(host, _)| host);
+        let host = self.address.split_once(':').map_or("", |(host, _)| host);
         let scp = host.len() > 1 && !host.contains(['/', '\\']);
-        self.0.starts_with("ssh://") || (scp && !self.0.contains("://"))
+        self.address.starts_with("ssh://") || (scp && !self.address.contains("://"))
     }
 
     /// The last part of the address, without `.git`.
@@ -99,16 +137,18 @@ impl Remote {
         let text = self.trimmed();
         let (host, path) = match Url::parse(text) {
             Ok(url) if url.scheme() == "file" => {
-                let path = Url::parse(&self.0).ok().and_then(|url| url.to_file_path().ok());
+                let path = Url::parse(&self.address).ok().and_then(|url| url.to_file_path().ok());
                 return path.map_or_else(
                     || (None, text.to_owned()),
-                    |path| Self(real_path(&path).to_string_lossy().into_owned()).location(),
+                    |path| {
+                        Self::unchecked(real_path(&path).to_string_lossy().into_owned()).location()
+                    },
                 );
             }
             Ok(url) if text.contains("://") => (url.authority().to_owned(), url.path().to_owned()),
             _ => match text.split_once(':').filter(|_| self.is_ssh()) {
                 Some((host, path)) => (host.to_owned(), path.to_owned()),
-                None => return (None, self.0.clone()),
+                None => return (None, self.address.clone()),
             },
         };
         (host.rsplit('@').next().map(str::to_lowercase), path.trim_start_matches('/').to_owned())
@@ -116,17 +156,17 @@ impl Remote {
 
     /// Names the team on this machine. `team:` in teamai.yaml is often a placeholder, so it cannot.
     pub fn team_id(&self) -> String {
-        blake3::hash(self.0.trim_end_matches('/').as_bytes()).to_hex()[..16].to_owned()
+        blake3::hash(self.address.trim_end_matches('/').as_bytes()).to_hex()[..16].to_owned()
     }
 
     fn trimmed(&self) -> &str {
-        self.0.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/')
+        self.address.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/')
     }
 }
 
 impl fmt::Display for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.address)
     }
 }
 
@@ -140,7 +180,9 @@ mod tests {
             cwd: "/nowhere".into(),
             variables: Default::default(),
         };
-        Remote::parse(text, &machine).map(|remote| remote.0).map_err(|error| error.to_string())
+        Remote::parse(text, &machine)
+            .map(|remote| remote.address)
+            .map_err(|error| error.to_string())
     }
 
     #[test]
@@ -150,6 +192,8 @@ mod tests {
             "git@example.com:a/b.git",
             "ssh://git@example.com/a",
             "https://example.com/a",
+            "https://ana-2024@example.com/a",
+            "https://ana.lovelace%40example.com@example.com/a",
             "http://[::1]:3/a",
         ] {
             assert_eq!(parse(text).unwrap(), text);
@@ -159,7 +203,7 @@ mod tests {
     #[test]
     fn one_repo_has_several_addresses() {
         let same = |other: &str| {
-            Remote("https://example.com/a/b".into()).is_same_repo(&Remote(other.into()))
+            Remote::unchecked("https://example.com/a/b").is_same_repo(&Remote::unchecked(other))
         };
         assert!(same("git@Example.com:a/b.git") && same("ssh://git@example.com/a/b.git/"));
         assert!(
@@ -173,7 +217,8 @@ mod tests {
     fn unsafe_forms_are_refused_without_repeating_a_token() {
         for text in [
             "http://example.com/a",
-            "https://tok3n@example.com/a",
+            "https://tok3nAbCdEfGhIjKlMnOp@example.com/a",
+            "https://ana:tok3n@example.com/a",
             "ssh://u:tok3n@example.com/a",
             "-oX",
             "ext::sh",

@@ -1,17 +1,18 @@
 //! A team repo that someone else keeps: a checkout, a bare repo or a plain folder. It is only read.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use teamai_base::threads::locked;
-use teamai_base::{Error, Result, real_path};
+use teamai_base::{Checkout, Error, Result, real_path};
 use teamai_schemas::{BlobId, Blobs, Team, TreeFile, read_team};
 
 use super::batch::Batch;
-use super::clone::{check_extent, extent, file_mode, is_knowledge, is_read};
+use super::clone::{check_extent, check_size, extent, file_mode, is_knowledge, is_read};
 use super::past::Question;
+use super::pointer::Pointer;
 use super::program::Git;
 use super::sources::SETTINGS;
 use super::sources::supply::{Supplied, Supply};
@@ -32,11 +33,13 @@ pub struct TeamRepo {
     pub(super) supply: Supply,
 }
 
-/// Which of those three a [`TeamRepo`] is.
+/// Which of those a [`TeamRepo`] is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     Checkout,
     Bare,
+    /// teamai's own bare clone.
+    Clone,
     /// With git's reason for not reading it.
     Folder(String),
 }
@@ -81,19 +84,29 @@ impl TeamRepo {
         Ok(Self { top, form, candidates, prefix, batch, supply })
     }
 
+    /// teamai's own clone.
+    pub fn in_clone(clone: &Path) -> Self {
+        let (prefix, batch, supply) = Default::default();
+        let candidates = vec![String::new(), ".teamai/".to_owned()];
+        Self { top: real_path(clone), form: Form::Clone, candidates, prefix, batch, supply }
+    }
+
     pub fn top(&self) -> &Path {
         &self.top
     }
 
     /// Whether its history has a `teamai.yaml` at the top, though the checkout may have lost it.
     pub fn had_settings(&self) -> bool {
-        Question { path: SETTINGS, moved_to: None, counts: &|_| true }
-            .in_repo(&self.top, "HEAD", "")
+        Question { path: SETTINGS, moved_to: None, counts: &|_| true }.in_repo(
+            &|| self.git(),
+            "HEAD",
+            "",
+        )
     }
 
     /// The files as they are on the disk, without those that git ignores.
     pub fn working_tree(&self) -> Result<Snapshot<'_>> {
-        if self.form == Form::Bare {
+        if matches!(self.form, Form::Bare | Form::Clone) {
             return self.at("HEAD");
         }
         let prefix = self.prefix.get().cloned().unwrap_or_default();
@@ -187,13 +200,13 @@ impl TeamRepo {
     }
 
     pub fn git(&self) -> Git {
-        Git::in_folder(&self.top)
+        if self.form == Form::Clone { Git::in_clone(&self.top) } else { Git::in_folder(&self.top) }
     }
 
     pub fn unreadable(&self, why: &str) -> Error {
         let top = self.top.display();
-        let help = if why.contains("dubious ownership") {
-            "If you trust its owner, list it under safe.directory in your git config."
+        let help = if why.contains("dubious ownership") || why.contains("safe.bareRepository") {
+            super::git_fix(why)
         } else {
             "Run this in a checkout of the team repo, or name one with --repo DIR."
         };
@@ -201,11 +214,25 @@ impl TeamRepo {
     }
 
     pub fn object(&self, name: &str) -> io::Result<Vec<u8>> {
-        let mut batch = locked(&self.batch);
-        match &mut *batch {
+        let stored = match &mut *locked(&self.batch) {
             Some(batch) => batch.read(name),
-            None => batch.insert(Batch::start(self.git())?).read(name),
-        }
+            none => none.insert(Batch::start(self.git())?).read(name),
+        }?;
+        let Some(pointer) = Pointer::parse(&stored) else { return Ok(stored) };
+        check_size(pointer.size)?;
+        let folder = Checkout::at(&self.top).map_or(self.top.clone(), |it| it.common);
+        pointer
+            .read(&[folder])
+            .or_else(|error| self.smudge(&stored).filter(|it| pointer.is_for(it)).ok_or(error))
+    }
+
+    /// Has Git LFS download a file, as a CI checkout leaves to be done.
+    fn smudge(&self, pointer: &[u8]) -> Option<Vec<u8>> {
+        let git = self.git().env("GIT_TERMINAL_PROMPT", "0").without(&["GIT_LFS_SKIP_SMUDGE"]);
+        let mut child =
+            (self.form != Form::Clone).then(|| git.converse(&["lfs", "smudge"]))?.ok()?;
+        let given = child.stdin.take()?.write_all(pointer);
+        given.and(child.wait_with_output()).ok().map(|it| it.stdout)
     }
 }
 
@@ -250,6 +277,6 @@ impl Blobs for Snapshot<'_> {
 
     fn had(&self, path: &str, moved_to: Option<&str>, counts: &dyn Fn(&[u8]) -> bool) -> bool {
         let commit = self.commit.as_deref().unwrap_or("HEAD");
-        Question { path, moved_to, counts }.in_repo(&self.repo.top, commit, &self.prefix)
+        Question { path, moved_to, counts }.in_repo(&|| self.repo.git(), commit, &self.prefix)
     }
 }

@@ -1,6 +1,7 @@
 //! The stages of planning one install: read, select, desire, observe, adopt, decide, constrain, present.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
 use std::mem::take;
 use std::path::Path;
 
@@ -24,7 +25,7 @@ use crate::plan::{
     hold_unapproved, moves, observe_changed, pair, problem_is_covered, retired, staying, together,
     withdraw, without_stale_stats,
 };
-use crate::repo::{Revision, Store};
+use crate::repo::{Pointer, Revision, Store};
 
 /// What all stages read.
 struct Inputs<'a> {
@@ -191,7 +192,14 @@ impl Inputs<'_> {
         desired: &mut DesiredState<'_>,
     ) -> Result<(Wants, Gateways)> {
         let (context, settings) = (self.context, &self.revision.team.settings);
-        let known = records.iter().filter_map(|(_, record, _)| match record.source {
+        // An earlier release delivered the pointers of Git LFS as they were.
+        let uses_lfs = self.store.uses_lfs();
+        let known = records.iter().filter_map(|(_, record, stat)| match record.source {
+            TextRef::Blob(_)
+                if uses_lfs && stat.is_none_or(|it| it.size() < Pointer::LIMIT as u64) =>
+            {
+                None
+            }
             TextRef::Blob(id) => Some((id, record.fingerprint)),
             TextRef::Content(_) => None,
         });
@@ -203,14 +211,18 @@ impl Inputs<'_> {
             context.wants(&desired.delivery, settings, self.blobs, &|it| self.covers(it));
         wants.wants.append(&mut gateways.wants);
         for (resource, error) in take(&mut wants.unreadable) {
-            if error.kind() != std::io::ErrorKind::FileTooLarge {
-                return Err(Error::damaged_clone(error));
-            }
+            let (what, help) = match error.kind() {
+                ErrorKind::FileTooLarge => ("is too large", "Take it out of the team repo."),
+                ErrorKind::NotConnected => (
+                    "is missing",
+                    "Install git-lfs, and pull while its server can be reached. In single-repo mode, run `git lfs pull`.",
+                ),
+                _ => return Err(Error::damaged_clone(error)),
+            };
             if desired.holds.resources.insert(resource.clone(), Reason::Broken).is_none() {
                 let own = selection.delivered().find(|other| other.address == resource);
                 let source = own.map_or(Source::file(""), |own| own.source.clone());
-                let message = format!("a file of {resource} is too large: {error}");
-                let help = "Take it out of the team repo.";
+                let message = format!("a file of {resource} {what}: {error}");
                 desired.problems.push(Problem::error(source, message, help));
             }
         }

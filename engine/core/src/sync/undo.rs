@@ -56,6 +56,7 @@ impl Planner<'_> {
             }
         }
         together::constrain(&mut steps, self.ledger, &mut observer)?;
+        together::keep_shared_home_marked(&mut steps, self.ledger)?;
 
         for (step, logged) in steps.iter_mut().zip(&logged) {
             let restored =

@@ -40,7 +40,8 @@ impl<'a> Archive<'a> {
 
     /// Whether anyone can read it, with no login. Fails with the reason where that is unknown.
     pub fn is_public(&self) -> Result<bool, String> {
-        is_public(self.install.remote.as_str(), &self.machine.data(), self.machine)
+        let folder = self.install.remote.project().map_or(self.machine.data(), Path::to_owned);
+        is_public(self.install.remote.as_str(), &folder, self.machine)
     }
 
     /// Whether a project's origin is the repo that holds the archive.

@@ -12,7 +12,7 @@ use super::upstream::Files;
 
 /// The plan of `commit`, if it may be sent. `mine` are the member's own files in it.
 pub(super) fn plan(upstream: &Upstream<'_>, commit: Oid, mine: &Files) -> Result<TeamPlan> {
-    let repo = TeamRepo::open(&upstream.clone)?;
+    let repo = TeamRepo::in_clone(&upstream.clone);
     let (base, head) = (upstream.head.to_string(), commit.to_string());
     let findings = |commit: &String| {
         let snapshot = repo.at_commit(commit.clone());

@@ -97,7 +97,7 @@ pub fn fetch_upstream(install: &Install, machine: &Machine, network: Network) ->
 /// The last fetched default branch: a repo, and the commit to give to [`TeamRepo::at`].
 pub fn open_upstream(install: &Install, machine: &Machine) -> Result<(TeamRepo, String)> {
     let Upstream { head, clone, .. } = Upstream::of(install, machine)?;
-    Ok((TeamRepo::open(&clone)?, head.to_string()))
+    Ok((TeamRepo::in_clone(&clone), head.to_string()))
 }
 
 /// The member's earlier requests, oldest first, judged by what was last fetched.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use git2::Oid;
 use teamai_base::{Error, Machine, Result};
+use teamai_core::repo::{CommitUse, git_fix};
 use teamai_core::{Commits, Install, Network};
 use teamai_plans::TeamPlan;
 use teamai_secrets::Cleared;
@@ -110,8 +111,14 @@ pub fn prepare_change_request(
     // The default branch is merged in, if the branch lacks it.
     let behind = tip.is_none_or(|tip| !upstream.leads_to(&upstream.head.to_string(), tip));
     let parents = Vec::from_iter(tip.into_iter().chain(behind.then_some(upstream.head)));
-    let commit =
-        upstream.commit(&request.title, upstream.tree_on(upstream.head, &all)?, &parents)?;
+    let used = if dry_run || unchanged { CommitUse::Preview } else { CommitUse::Review };
+    let commit = upstream.commit(
+        &request.title,
+        upstream.tree_on(upstream.head, &all)?,
+        &parents,
+        network,
+        used,
+    )?;
     let commits = upstream.clear(commit, &record.branch, tip, network)?;
     let mut plan = checks::plan(&upstream, commit, &mine)?;
     plan.base.name = base.clone().or(Some("HEAD".to_owned()));
@@ -199,7 +206,11 @@ fn files_of(upstream: &Upstream<'_>, request: &ChangeRequest) -> Result<Files> {
     for (path, content) in &request.files {
         crate::drafts::check_path(path)?;
         let stored = content.as_ref().map(|(bytes, executable)| {
-            upstream.store(bytes, if *executable { 0o100755 } else { 0o100644 })
+            upstream.store(
+                &upstream.path(path),
+                bytes,
+                if *executable { 0o100755 } else { 0o100644 },
+            )
         });
         files.insert(upstream.path(path), stored.transpose()?.flatten());
     }
@@ -270,6 +281,6 @@ fn conflict(record: &Record, path: &str) -> Error {
 }
 
 fn unsent(install: &Install, why: &str) -> Error {
-    let help = "Nothing is lost. Check your network and your access, then run the command again.";
+    let help = format!("{} Then run the command again; nothing is lost.", git_fix(why));
     Error::failed(format!("cannot push to {}: {why}", install.remote), help)
 }

@@ -91,6 +91,7 @@ impl PullRequests<'_> {
         text: &PullRequestText<'_>,
     ) -> Result<Option<String>> {
         let (variables, found) = (&self.machine.variables, Install::find(self.machine).ok());
+        let remote = &teamai_core::repo::unaliased(remote, Some(&self.machine.cwd), self.machine);
         let (mut reviewers, mut teams) = (Vec::new(), None);
         if let Some(install) = team.or(found.as_ref()) {
             let settings = self.settings(install)?;
@@ -126,7 +127,7 @@ impl PullRequests<'_> {
 
     fn hosted(&self, install: &Install, settings: &Settings) -> Result<Option<Hosted>, ForgeError> {
         let provider = install.config.provider.as_deref().or(settings.provider.as_deref());
-        Hosted::at(install.remote.as_str(), provider, &self.machine.variables)
+        Hosted::at(&install.forge_address(self.machine), provider, &self.machine.variables)
     }
 
     /// The pull request, and whether it is new.

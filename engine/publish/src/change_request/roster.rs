@@ -21,5 +21,5 @@ pub fn fetch_roster(
         Error::failed(message, "Try again while the remote can be reached.")
     })?;
     let Some(tip) = tip else { return Ok(Default::default()) };
-    read_roster(&TeamRepo::open(&upstream.clone)?, &tip.to_string())
+    read_roster(&TeamRepo::in_clone(&upstream.clone), &tip.to_string())
 }

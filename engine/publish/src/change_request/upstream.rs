@@ -1,13 +1,15 @@
 //! teamai's clone of the remote: reads and merges single files, builds commits, and tells whether
 //! the team has merged a change.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use git2::{Diff, Index, IndexEntry, IndexTime, ObjectType, Oid, Repository, Signature};
+use git2::{Diff, Index, IndexEntry, IndexTime, ObjectType, Oid, Repository};
 use teamai_base::{Error, Machine, Result, disk};
 use teamai_core::install::Publisher;
-use teamai_core::repo::Store;
+use teamai_core::repo::lfs::Attributes;
+use teamai_core::repo::{CommitUse, Pointer, Store, git_fix};
 use teamai_core::{Commits, Install, Network, Push};
 use teamai_secrets::{Cleared, Written};
 
@@ -37,6 +39,7 @@ pub(super) struct Upstream<'a> {
     pub(super) head: Oid,
     /// The team's folder in the repo.
     pub(super) prefix: &'static str,
+    attributes: OnceCell<Option<Attributes>>,
 }
 
 impl<'a> Upstream<'a> {
@@ -49,7 +52,8 @@ impl<'a> Upstream<'a> {
         let head = Oid::from_str(&Store::open(&clone)?.head()?).map_err(damaged)?;
         let repo = Repository::open_bare(&clone).map_err(damaged)?;
         let prefix = if product(install).is_some() { ".teamai/" } else { "" };
-        let upstream = Self { install, machine, repo, clone, head, prefix };
+        let upstream =
+            Self { install, machine, repo, clone, head, prefix, attributes: OnceCell::new() };
         if !prefix.is_empty() && upstream.file(head, &upstream.path("teamai.yaml")).is_none() {
             return Err(Error::failed(
                 format!("the default branch of {} has no {prefix}teamai.yaml", install.remote),
@@ -88,17 +92,21 @@ impl<'a> Upstream<'a> {
         self.publisher(network).clear(&Push { tip, branch, known, written: Written::ByPeople })
     }
 
-    pub(super) fn commit(&self, title: &str, tree: Oid, parents: &[Oid]) -> Result<Oid> {
-        let write = || {
-            let parents = parents.iter().map(|id| self.repo.find_commit(*id));
-            let parents: Vec<_> = parents.collect::<Result<_, _>>()?;
-            let unnamed = |_| Signature::now(self.install.username(), "teamai@localhost");
-            let (author, tree) =
-                (self.repo.signature().or_else(unnamed)?, self.repo.find_tree(tree)?);
-            let message = format!("{}\n", title.trim());
-            self.repo.commit(None, &author, &author, &message, &tree, &Vec::from_iter(&parents))
-        };
-        write().map_err(damaged)
+    pub(super) fn commit(
+        &self,
+        title: &str,
+        tree: Oid,
+        parents: &[Oid],
+        network: Network,
+        used: CommitUse,
+    ) -> Result<Oid> {
+        let made = self.publisher(network).author().commit(title.trim(), tree, parents, used);
+        made.map_err(|why| {
+            Error::failed(
+                format!("nothing was sent, since git cannot commit it: {why}"),
+                git_fix(&why),
+            )
+        })
     }
 
     pub(super) fn tree_of(&self, commit: Oid) -> Option<Oid> {
@@ -113,11 +121,29 @@ impl<'a> Upstream<'a> {
     }
 
     pub(super) fn bytes(&self, file: File) -> Result<Vec<u8>> {
-        Ok(self.repo.find_blob(file.id()?).map_err(damaged)?.content().to_vec())
+        let blob = self.repo.find_blob(file.id()?).map_err(damaged)?;
+        let help = "Run `teamai pull`, which downloads it.";
+        Store::open(&self.clone)?
+            .content(blob.content())
+            .map_err(|it| Error::caused("cannot read a file of the team's", it, help))
     }
 
-    pub(super) fn store(&self, bytes: &[u8], mode: u32) -> Result<Option<File>> {
-        Ok(File::new(self.repo.blob(bytes).map_err(damaged)?, mode))
+    /// As `git add` would: in Git LFS, where the default branch says so.
+    pub(super) fn store(&self, path: &str, bytes: &[u8], mode: u32) -> Result<Option<File>> {
+        let attributes =
+            self.attributes.get_or_init(|| Attributes::of(&self.clone, self.head).ok());
+        let is_there = || {
+            self.file(self.head, path).and_then(|it| it.id().ok())
+                == Oid::hash_object(ObjectType::Blob, bytes).ok()
+        };
+        let is_large = attributes.as_ref().is_some_and(|it| it.is_in_lfs(path))
+            && !(bytes.is_empty() || Pointer::parse(bytes).is_some() || is_there());
+        let pointer = is_large.then(|| Pointer::keep(bytes, &self.clone)).transpose();
+        let pointer = pointer.map_err(Error::io("write in", &self.clone))?;
+        Ok(File::new(
+            self.repo.blob(pointer.as_ref().map_or(bytes, String::as_bytes)).map_err(damaged)?,
+            mode,
+        ))
     }
 
     /// Whether `commit` is `tip` or comes before it.
@@ -180,7 +206,7 @@ impl<'a> Upstream<'a> {
         } else {
             crate::drafts::merge(path, base.as_deref(), Some(&new), Some(&other)).ok()??
         };
-        self.store(&bytes, mode).ok()
+        self.store(path, &bytes, mode).ok()
     }
 
     /// A commit's tree with these files.

@@ -123,7 +123,7 @@ pub(super) fn not_asked_for(carried: &str) -> Error {
 /// The newest commit of the checkout that the default branch has too.
 fn fork_point(folder: &Path, clone: &Path, head: &str) -> Result<String> {
     let listed = |git: Git, arguments: &[&str]| git.offline().text(arguments).unwrap_or_default();
-    let theirs = listed(Git::in_folder(clone), &["--git-dir=.", "rev-list", head]);
+    let theirs = listed(Git::in_clone(clone), &["rev-list", head]);
     let theirs: BTreeSet<&str> = theirs.lines().collect();
     let mine = listed(Git::in_folder(folder), &["rev-list", "--topo-order", MOST_COMMITS, "HEAD"]);
     mine.lines().find(|commit| theirs.contains(commit)).map(str::to_owned).ok_or_else(|| {
@@ -322,9 +322,9 @@ impl Rebase<'_> {
         let range = since.map_or(head.clone(), |since| format!("{since}..{head}"));
         let folder =
             format!("{PREFIX}{}", stem.rsplit_once('/').map_or(stem, |(folder, _)| folder));
-        let arguments = ["--git-dir=.", "--literal-pathspecs", "rev-list", "--first-parent"];
+        let arguments = ["--literal-pathspecs", "rev-list", "--first-parent"];
         let arguments = [&arguments[..], &[MOST_COMMITS, &range, "--", &folder]].concat();
-        let listed = Git::in_folder(self.clone).offline().text(&arguments);
+        let listed = Git::in_clone(self.clone).offline().text(&arguments);
         let listed = listed.map_err(Error::damaged_clone)?;
         let mut states: Vec<Ids> = Vec::new();
         for commit in since.into_iter().chain(listed.lines().rev()) {

@@ -14,7 +14,7 @@ pub fn fetch_for_review(
 ) -> Result<(TeamRepo, String), Error> {
     let head = install.store()?.head()?;
     let repo =
-        TeamRepo::open(&install.clone)?.fetching_for(install.origin(machine), machine, network);
+        TeamRepo::in_clone(&install.clone).fetching_for(install.origin(machine), machine, network);
     let Some(branch) = branch else { return Ok((repo, head)) };
 
     let unknown = || {
@@ -31,7 +31,7 @@ pub fn fetch_for_review(
         Ok(tip) => tip.map(|tip| (repo, tip.to_string())).ok_or_else(unknown),
         Err(why) => Err(Error::failed(
             format!("cannot fetch `{branch}` from {}: {why}", install.remote),
-            "Try again while the remote can be reached, or name a checkout with --repo DIR.",
+            format!("{} Or name a checkout with --repo DIR.", teamai_core::repo::git_fix(&why)),
         )),
     }
 }

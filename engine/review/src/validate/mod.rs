@@ -9,7 +9,7 @@ mod risks;
 
 use std::collections::HashSet;
 
-use teamai_core::{Git, Snapshot, TeamRepo};
+use teamai_core::{Snapshot, TeamRepo};
 use teamai_schemas::{About, CheckName, Kind, Problem, Source, Team, check_files, check_knowledge};
 use teamai_secrets::Gate;
 
@@ -122,9 +122,7 @@ fn has_unlisted(repo: &TeamRepo, snapshot: &Snapshot<'_>, path: &str) -> bool {
     }
     let path = format!("{}{path}", snapshot.prefix);
     match &snapshot.commit {
-        Some(commit) => {
-            Git::in_folder(repo.top()).run(&["cat-file", "-e", &format!("{commit}:{path}")]).is_ok()
-        }
+        Some(commit) => repo.git().run(&["cat-file", "-e", &format!("{commit}:{path}")]).is_ok(),
         None => repo.top().join(path).exists(),
     }
 }

@@ -181,6 +181,25 @@ impl Secrets {
         self.replace(key, Some(stored), for_agent).map(|_| kept)
     }
 
+    /// Takes each value of another store for which this one has none. With `copy`, that keeps them too.
+    pub fn take_from(&mut self, other: &mut Self, copy: bool) -> Result<()> {
+        for (key, stored) in other.values.clone() {
+            match (stored, other.get(&key)) {
+                _ if self.values.contains_key(&key) => {}
+                (StoredValue::FromEnv(name), _) => self.refer(&key, &name)?,
+                (_, Some(value)) => _ = self.set(&key, &value)?,
+                (_, None) => {
+                    return Err(Error::failed(
+                        format!("the keychain did not give {key}"),
+                        "Unlock it, then run the command again.",
+                    ));
+                }
+            }
+            (!copy).then(|| other.unset(&key)).transpose()?;
+        }
+        Ok(())
+    }
+
     /// Stores no value, only the name of the variable that has it.
     pub fn refer(&mut self, key: &str, variable: &str) -> Result<()> {
         self.replace(key, Some(StoredValue::FromEnv(variable.to_owned())), false).map(drop)

@@ -8,7 +8,9 @@ use crate::repo::remote::Remote;
 /// A checkout's `origin`, without the token that a CI job may have put in it.
 pub(crate) fn origin(text: &str, machine: &Machine) -> Option<Remote> {
     match Url::parse(text) {
-        Ok(mut url) if url.scheme().starts_with("http") => {
+        Ok(mut url)
+            if url.scheme().starts_with("http") && Remote::parse(text, machine).is_err() =>
+        {
             url.set_password(None).and(url.set_username("")).ok()?;
             Remote::parse(url.as_str(), machine).ok()
         }
@@ -34,7 +36,7 @@ pub fn resolve(text: &str, owner: Option<&Remote>, machine: &Machine) -> Result<
     {
         return Err("a repo from the network may not name one on this machine".into());
     }
-    Ok(remote)
+    Ok(remote.used_in(owner.and_then(Remote::project)))
 }
 
 fn scheme(remote: &Remote) -> Option<String> {

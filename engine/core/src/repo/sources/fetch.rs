@@ -13,6 +13,7 @@ use super::address;
 use crate::repo::anonymous::fetch_public;
 use crate::repo::clone::Store;
 use crate::repo::fetch::{Fetched, fetch_with};
+use crate::repo::lfs;
 use crate::repo::program::{Git, GitResult, Network};
 use crate::repo::remote::Remote;
 
@@ -87,10 +88,20 @@ impl Fetcher {
             false => fetch_public(remote, clone, machine, from, to).unwrap_or_else(Fetched::Failed),
         };
         match fetched {
-            Fetched::Current => Ok(()),
+            Fetched::Current => {
+                self.large_files(store, remote, to);
+                Ok(())
+            }
             Fetched::Empty => Err("it has no commits".to_owned()),
             Fetched::Failed(why) if self.with_login => Err(why),
             Fetched::Failed(why) => Err(format!("{why}; {FOR_FORKS}")),
+        }
+    }
+
+    fn large_files(&self, store: &Store, remote: &Remote, reference: &str) {
+        let git = || Git::towards(remote, store.path(), &self.machine, self.network);
+        if self.with_login {
+            lfs::fetch(store.path(), reference, &git, remote);
         }
     }
 
@@ -103,6 +114,9 @@ impl Fetcher {
     ) -> GitResult {
         let name = format!("refs/teamai/pins/{commit}");
         if store.commit_at(&name).is_some() {
+            let remote =
+                (!lfs::is_checked(store.path(), &name, commit)).then(|| self.remote(&addresses()?));
+            remote.iter().flatten().for_each(|remote| self.large_files(store, remote, &name));
             return Ok(());
         }
         let remote = self.remote(&addresses()?)?;
@@ -162,8 +176,8 @@ pub(crate) fn module_url(store: &Store, modules: Option<Vec<u8>>, path: &str) ->
     let file = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
     fs::write(file.path(), modules.ok_or_else(unlisted)?).map_err(|error| error.to_string())?;
     let name = file.path().to_string_lossy();
-    let listed = Git::in_folder(store.path())
-        .text(&["--git-dir=.", "config", "--no-includes", "--file", &name, "--null", "--list"])
+    let listed = Git::in_clone(store.path())
+        .text(&["config", "--no-includes", "--file", &name, "--null", "--list"])
         .map_err(|why| why.replace(&*name, super::MODULES))?;
     let entries = || listed.split('\0').filter_map(|entry| entry.split_once('\n'));
     let section = entries()

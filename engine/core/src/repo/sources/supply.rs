@@ -13,7 +13,7 @@ use super::fetch::Fetcher;
 use super::graft::{Unfetched, Wanted};
 use super::{MODULES, address, fork};
 use crate::repo::clone::Store;
-use crate::repo::program::{Git, Network};
+use crate::repo::program::Network;
 use crate::repo::remote::Remote;
 use crate::repo::team_repo::{Snapshot, TeamRepo};
 
@@ -54,7 +54,7 @@ impl TeamRepo {
     pub fn fetching(mut self, machine: &Machine, network: Network, sources: bool) -> Self {
         self.supply.without_sources = !sources;
         if self.supply.fetcher.is_none() {
-            let named = Git::in_folder(self.top()).text(&["config", "--get", "remote.origin.url"]);
+            let named = self.git().text(&["config", "--get", "remote.origin.url"]);
             let here = || self.top().to_string_lossy().into_owned();
             let origin = address::origin(&named.unwrap_or_else(|_| here()), machine);
             self = self.fetching_for(origin, machine, network);

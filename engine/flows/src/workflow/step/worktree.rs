@@ -131,10 +131,10 @@ impl Worktree {
             Network::Unattended => Git::in_folder(root).env("GIT_TERMINAL_PROMPT", "0"),
             Network::Attended => Git::in_folder(root),
         };
-        let unsent = |why| {
+        let unsent = |why: String| {
             let message = format!("cannot push {} to origin: {why}", self.branch);
-            let help = "Check your network and your access, then resume the run.";
-            Stop::failed("remote_failed", message, help)
+            let help = format!("{} Then resume the run.", teamai_core::repo::git_fix(&why));
+            Stop::failed("remote_failed", message, &help)
         };
         let commits = self.cleared(attempt)?;
         let from = self.from.as_ref().map(|from| format!("refs/heads/{from}"));
@@ -145,7 +145,7 @@ impl Worktree {
         let default =
             listed.lines().find_map(|line| line.strip_prefix("ref: ")?.strip_suffix("\tHEAD"));
         let base = own.or(default).unwrap_or_default().trim_start_matches("refs/heads/");
-        Commits::push(&commits, towards(), "origin").map_err(unsent)?;
+        Commits::push(&commits, &towards, "origin").map_err(unsent)?;
         let url = git(root, &["config", "remote.origin.url"]).map_err(failed)?;
         let (step, workflow) = (&attempt.step.id, &frame.workflow.name);
         let markdown = &format!("Made by the step `{step}` of the workflow `{workflow}`.");

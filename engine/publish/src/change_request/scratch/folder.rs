@@ -103,7 +103,7 @@ pub(super) fn changes(upstream: &Upstream<'_>, folder: &Path, start: Oid) -> Res
                 // Other systems have no executable bit, so there a file keeps the mode that it had.
                 let kept = old.filter(|_| !cfg!(unix)).map(|old| old.mode);
                 let mode = if is_executable(&found) { 0o100755 } else { 0o100644 };
-                upstream.store(&bytes, kept.unwrap_or(mode))?
+                upstream.store(&path, &bytes, kept.unwrap_or(mode))?
             }
             _ => None,
         };

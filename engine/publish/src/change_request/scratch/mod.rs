@@ -11,6 +11,7 @@ use git2::Oid;
 use serde::{Deserialize, Serialize};
 use teamai_base::{Error, Machine, Result};
 use teamai_core::repo::branch_fault;
+use teamai_core::repo::{CommitUse, git_fix};
 use teamai_core::{Fetched, Install, Network};
 use teamai_plans::TeamPlan;
 
@@ -95,7 +96,7 @@ pub fn create_scratch_clone(
         return Err(coded("workspace_base", message, "Name a branch for review."));
     }
     let tip = upstream.fetch_branch(network, branch).map_err(|why| unreached(install, &why))?;
-    let start = caught_up(&upstream, tip)?.map_err(|why| {
+    let start = caught_up(&upstream, tip, network)?.map_err(|why| {
         let message = format!("{base} cannot be merged into {branch}: {why}");
         coded("merge_conflict", message, "Merge it by hand, or delete the branch.")
     })?;
@@ -136,7 +137,7 @@ pub fn push_scratch_clone(
         }
         _ => format!("{workflow}: {step}"),
     };
-    let commit = upstream.commit(&title, tree, &[start])?;
+    let commit = upstream.commit(&title, tree, &[start], network, CommitUse::Review)?;
     let commits = upstream.clear(commit, &scratch.branch, tip, network).map_err(unpushed)?;
     let mut plan = checks::plan(&upstream, commit, &mine).map_err(unpushed)?;
 
@@ -163,11 +164,15 @@ pub fn push_scratch_clone(
 
 fn unreached(install: &Install, why: &str) -> CodedError {
     let message = format!("cannot fetch {}: {why}", install.remote);
-    coded("remote_failed", message, "Check your network and your access, then resume the run.")
+    coded("remote_failed", message, &format!("{} Then resume the run.", git_fix(why)))
 }
 
 /// A commit that has both `tip` and the default branch, or why there is none.
-fn caught_up(upstream: &Upstream<'_>, tip: Option<Oid>) -> Result<Result<Oid, String>> {
+fn caught_up(
+    upstream: &Upstream<'_>,
+    tip: Option<Oid>,
+    network: Network,
+) -> Result<Result<Oid, String>> {
     let Some(tip) = tip.filter(|tip| !upstream.leads_to(&tip.to_string(), upstream.head)) else {
         return Ok(Ok(upstream.head));
     };
@@ -194,7 +199,9 @@ fn caught_up(upstream: &Upstream<'_>, tip: Option<Oid>) -> Result<Result<Oid, St
         index.write_tree_to(repo).map(Ok)
     };
     match merge().map_err(damaged)? {
-        Ok(tree) => upstream.commit("Merge the default branch", tree, &[tip, *head]).map(Ok),
+        Ok(tree) => upstream
+            .commit("Merge the default branch", tree, &[tip, *head], network, CommitUse::Data)
+            .map(Ok),
         Err(why) => Ok(Err(why)),
     }
 }
