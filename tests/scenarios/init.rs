@@ -46,8 +46,8 @@ fn a_dry_run_or_a_failure_leaves_the_home_as_it_was() {
     member
         .run(&["init", missing.to_str().unwrap(), "--scope", "user"])
         .exits(1)
-        .says("git ls-remote");
-    let with_token = "http://tok3n@127.0.0.1:1/team.git";
+        .says("Check the address");
+    let with_token = "http://tok3n9f8a7b6c5d4e3f2a1b0c9d8e7f6a5b4c3d2@127.0.0.1:1/team.git";
     member
         .run(&["init", with_token, "--scope", "user"])
         .exits(1)
@@ -78,9 +78,9 @@ fn no_apply_delivers_nothing_and_joining_again_keeps_the_choices() {
     assert_eq!(report["roles"], json!(["web"]));
     assert!(!member.has(".claude/rules"));
 
-    member.join(&["--agent", "cursor,codex"]).ok().says("as web").says("codex is not installed");
+    member.join(&["--agent", "cursor,codex"]).ok().says("as web").says("Created ~/.codex");
     assert!(member.has(".claude/rules/a.md") && member.has(".cursor/rules/a.mdc"));
-    assert!(!member.has(".copilot/instructions") && !member.has(".codex"));
+    assert!(!member.has(".copilot/instructions") && member.has(".codex/AGENTS.md"));
 }
 
 #[test]

@@ -26,6 +26,7 @@ mod import;
 mod init;
 mod ledger;
 mod limits;
+mod machines;
 mod manuals;
 mod model;
 mod models;

@@ -106,13 +106,13 @@ fn a_rejected_or_unanswered_push_can_be_run_again() {
         fs::set_permissions(&hook, fs::Permissions::from_mode(0o755)).unwrap();
     };
     answer("echo closed today; exit 1");
-    member.run(&add).exits(1).says("closed today").says("Nothing is lost");
+    member.run(&add).exits(1).says("closed today").says("nothing is lost");
     // The branch arrives, and git reports a failure all the same.
     answer(
         "read old new ref; to=$(pwd); cp -R \"$GIT_QUARANTINE_PATH\"/* objects/\n\
          env -i PATH=\"$PATH\" git -C \"$to\" update-ref \"$ref\" \"$new\"; exit 1",
     );
-    member.run(&add).exits(1).says("Nothing is lost");
+    member.run(&add).exits(1).says("nothing is lost");
     let arrived = tip(&team);
     fs::remove_file(&hook).unwrap();
 

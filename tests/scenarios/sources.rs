@@ -241,7 +241,7 @@ fn a_team_from_the_network_cannot_name_the_members_disk() {
     member.join(&[]).ok().says("may not name one on this machine");
     assert!(member.has(OWN) && !member.has(LINT));
     member
-        .run(&["source", "add", "https://tok3n@localhost/a"])
+        .run(&["source", "add", "https://tok3n9f8a7b6c5d4e3f2a1b0c9d8e7f6a5b4c3d2@localhost/a"])
         .exits(1)
         .says("holds credentials")
         .omits("tok3n");

@@ -34,7 +34,7 @@ fn read_only_and_unreadable_places_are_named_and_the_rest_goes_ahead() {
         ("~/.claude/rules", 0o555, "rules/a.md", true),
         ("~/.claude/rules", 0o000, "rules/a.md", true),
         ("~/.claude/rules/a.md", 0o000, "rules/a.md", true),
-        ("~/.claude/skills", 0o555, "skills/s13", true),
+        ("~/.claude/skills", 0o555, ".claude/skills is read-only", true),
         ("~/.claude/skills/s1/parts", 0o555, "skills/s1/parts", true),
         ("~/.claude/skills/s5/parts", 0o555, "skills/s5/parts", true),
         ("~/.claude.json", 0o444, ".claude.json", true),
@@ -49,7 +49,10 @@ fn read_only_and_unreadable_places_are_named_and_the_rest_goes_ahead() {
         fs::set_permissions(member.path(path), Permissions::from_mode(mode)).unwrap();
         let output = run(&member, &["pull"]);
         fs::set_permissions(member.path(path), before).unwrap();
-        assert!(output.code == 1 && output.stderr.contains(named), "{path}: {output}");
+        // A member may keep a tool's files read-only on purpose, so that is no failure.
+        let is_ordinary = mode != 0 && !path.starts_with("~/.teamai");
+        assert_eq!(output.code, i32::from(!is_ordinary), "{path}: {output}");
+        assert!(output.to_string().contains(named), "{path}: {output}");
         assert_eq!(member.read("~/.claude/skills/s7/SKILL.md").contains("v2"), goes_on, "{path}");
         assert_no_litter(&member, path);
         scene.recovers(path);

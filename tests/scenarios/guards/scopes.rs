@@ -362,7 +362,7 @@ fn a_project_governs_a_call_that_reaches_into_it_from_outside() {
 }
 
 #[test]
-fn a_project_that_was_renamed_or_lost_its_config_keeps_its_denies_and_says_so() {
+fn a_project_that_lost_its_config_keeps_its_denies_and_says_so() {
     let team = denying("Bash(terraform destroy*)");
     let check = |member: &Member, cause: &str| {
         bash(member, "codex", "terraform destroy").exits(2);
@@ -380,28 +380,13 @@ fn a_project_that_was_renamed_or_lost_its_config_keeps_its_denies_and_says_so() 
     projects.for_each(|it| fs::remove_file(it.unwrap().path().join("config.yaml")).unwrap());
     check(&member, "config.yaml is lost");
 
-    let member = team.member(&["codex"]).in_project("app").joined();
-    // Without a time of birth, a folder cannot be told from a later one.
-    if member.cwd.metadata().unwrap().created().is_ok() {
-        fs::rename(&member.cwd, member.path("~/shop")).unwrap();
-        check(&member.at("~/shop"), "was moved from");
-        bash(&member.in_project("other"), "codex", "terraform destroy").ok();
-    }
-
-    // A move to another disk is a copy and a removal.
-    let moved = |member: &Member, to: &str| {
-        let mut copy = member.at("~/disk").program("cp");
-        copy.arg("-r").arg(&member.cwd).arg(to);
-        member.finish(copy, None).ok();
-        let new = member.at(&format!("~/disk/{to}"));
-        bash(&new, "codex", "terraform destroy").ok();
-        fs::remove_dir_all(&member.cwd).unwrap();
-        new
-    };
-    let member = team.member(&["codex"]).in_project("app");
-    member.git(&["remote", "add", "origin", "https://git.invalid/app.git"]);
-    check(&moved(&member.joined(), "shop"), "was moved from");
-    let folder = moved(&team.member(&["codex"]).at("~/notes").joined(), "notes");
+    // A folder that is no repo cannot be known again on another disk.
+    let member = team.member(&["codex"]).at("~/notes").joined();
+    let mut copy = member.at("~/disk").program("cp");
+    copy.arg("-r").arg(&member.cwd).arg("notes");
+    member.finish(copy, None).ok();
+    fs::remove_dir_all(&member.cwd).unwrap();
+    let folder = member.at("~/disk/notes");
     start(&folder.at("2026"), "codex").says("~/notes is gone").says("teamai init");
     start(&folder.in_project("blog").at("src/notes"), "codex").omits("is gone");
 
@@ -414,42 +399,6 @@ fn a_project_that_was_renamed_or_lost_its_config_keeps_its_denies_and_says_so() 
     let projects = fs::read_dir(member.path("~/.teamai/projects")).unwrap();
     projects.for_each(|it| fs::write(it.unwrap().path().join("config.yaml"), "").unwrap());
     check(&member, "config.yaml names no team");
-}
-
-#[test]
-fn a_moved_project_that_joins_again_still_owns_what_it_received() {
-    let team = Team::with(&[(FILE, "deny: [Bash(rm *)]\nallow: [Bash(make deploy)]\n")]);
-    let member = team.member(&["claude"]).in_project("app");
-    member.git(&["remote", "add", "origin", "https://git.invalid/app.git"]);
-    let member = member.joined();
-    // A second clone that joins later has the same origin.
-    let twin = member.in_project("twin");
-    twin.git(&["remote", "add", "origin", "https://git.invalid/app.git"]);
-    twin.joined();
-    let mut copy = member.at("~/").program("cp");
-    copy.args(["-r", "app", "shop"]);
-    member.finish(copy, None).ok();
-    fs::remove_dir_all(&member.cwd).unwrap();
-
-    let moved = member.at("~/shop");
-    bash(&moved, "claude", "rm a").exits(2);
-    moved.join(&[]).ok().omits("adopted");
-    assert_eq!(member.path("~/.teamai/projects").read_dir().unwrap().count(), 2);
-    team.write(FILE, "deny: [Bash(rm *)]\n").push();
-    moved.pull().says("Removed");
-    assert_eq!(
-        moved.git(&[
-            "grep",
-            "--untracked",
-            "--no-exclude-standard",
-            "-c",
-            "-e",
-            "make deploy",
-            "-e",
-            "A project"
-        ]),
-        "README.md:1"
-    );
 }
 
 #[test]

@@ -12,7 +12,7 @@ use super::pieces::{
     snapshot, texts,
 };
 use super::repo::{NAMES, NAMESPACES, ROLES, SKILL_FILES, kind};
-use crate::support::TOOLS;
+use crate::support::{Node, TOOLS};
 
 /// A tool, and a config of it in the user scope and in a workspace.
 const CONFIGS: [(&str, &str, &str); 10] = [
@@ -179,6 +179,46 @@ impl World {
         self.steps.push(format!("teamai roles set {}", self.role));
         self.member.run(&["roles", "set", self.role]).ok();
         self.in_step = false;
+    }
+
+    /// Moves or copies the home, or takes the project to another folder and back.
+    pub(super) fn move_house(&mut self) {
+        // Only the ledger knows which entries spell the old home, until a pull has rebuilt it.
+        if self.lost {
+            return;
+        }
+        let old = self.member.clone();
+        if old.cwd != old.home && self.dice.chance(35) {
+            self.steps.push(
+                "member: renames the project, runs `history` there, and renames it back".into(),
+            );
+            fs::rename(&old.cwd, old.path("~/shop")).unwrap();
+            old.at("~/shop").run(&["history"]).ok();
+            fs::rename(old.path("~/shop"), &old.cwd).unwrap();
+            old.run(&["history"]).ok();
+            return;
+        }
+        self.member = old.in_home(&format!("home {}", self.dice.mark("")));
+        if self.dice.chance(50) {
+            self.steps.push("member: copies the home".into());
+            let mut copy = old.program("cp");
+            copy.arg("-a").args([&old.home, &self.member.home]);
+            old.finish(copy, None).ok();
+            self.originals.push((old.home.clone(), old.tree()));
+        } else {
+            self.steps.push("member: renames the home".into());
+            fs::rename(&old.home, &self.member.home).unwrap();
+        }
+        // As their dotfile manager would.
+        for (path, node) in self.member.tree().0 {
+            let Node::Link(target) = node else { continue };
+            if let Ok(inside) = target.strip_prefix(&old.home) {
+                fs::remove_file(&path).unwrap();
+                std::os::unix::fs::symlink(self.member.home.join(inside), path).unwrap();
+            }
+        }
+        // Any command follows the move, and the next one is to be seen to write nothing.
+        self.member.run(&["history"]).ok();
     }
 
     pub(super) fn lose_ledger(&mut self) {

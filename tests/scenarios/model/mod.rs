@@ -14,15 +14,21 @@ mod repo;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 
 use self::dice::Dice;
 use self::repo::{ROLES, Repo};
-use crate::support::{Member, TOOLS, Team};
+use crate::machines::Caseless;
+use crate::support::{Member, TOOLS, Team, Tree, assert_same};
 
 const ROUNDS: usize = 12;
 
 /// One history, as far as it has been played.
 struct World {
+    /// Set if the home is on a disk that ignores case. It comes first, so that it goes first.
+    disk: Option<Caseless>,
+    /// The homes that were copied, as they were left.
+    originals: Vec<(PathBuf, Tree)>,
     dice: Dice,
     steps: Vec<String>,
     team: Team,
@@ -42,7 +48,7 @@ struct World {
 }
 
 impl World {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, ignores_case: bool) -> Self {
         let mut dice = Dice::new(seed);
         let mut tools: Vec<_> = TOOLS.into_iter().filter(|_| dice.chance(45)).collect();
         if tools.is_empty() {
@@ -50,10 +56,13 @@ impl World {
         }
         let (role, team) = (dice.pick(&ROLES).0, Team::empty());
         let (home, in_workspace) = (team.member(&tools), seed % 2 == 1);
+        let disk = ignores_case.then(|| Caseless::over(&home.home));
         let member = if in_workspace { home.in_project("app") } else { home };
         let steps = vec![format!("{tools:?}, role {role}, in a workspace: {in_workspace}")];
-        let (repo, touched) = Default::default();
+        let (repo, touched, originals) = Default::default();
         Self {
+            disk,
+            originals,
             dice,
             steps,
             team,
@@ -88,8 +97,14 @@ impl World {
             if self.dice.chance(6) {
                 self.lose_ledger();
             }
+            if self.dice.chance(20) && self.disk.is_none() {
+                self.move_house();
+            }
         }
         self.uninstall();
+        self.originals
+            .iter()
+            .for_each(|(home, tree)| assert_same(tree, &Tree::of(home), "a copied home"));
     }
 
     fn commit(&mut self) {
@@ -109,8 +124,8 @@ impl World {
     }
 }
 
-fn seeds() -> Range<u64> {
-    let Ok(asked) = std::env::var("TEAMAI_MODEL_SEEDS") else { return 0..4 };
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(asked) = std::env::var("TEAMAI_MODEL_SEEDS") else { return usual };
     let number = |text: &str| text.parse::<u64>().expect("TEAMAI_MODEL_SEEDS is N or FROM..TO");
     match asked.split_once("..") {
         Some((from, to)) => number(from)..number(to),
@@ -120,8 +135,18 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn random_histories_keep_every_promise() {
+    play_all(0..4, false);
+}
+
+#[test]
+#[ignore = "needs FUSE"]
+fn so_do_those_on_a_disk_that_ignores_case() {
+    play_all(4..5, true);
+}
+
+fn play_all(usual: Range<u64>, ignores_case: bool) {
     let fails = |seed: &u64| {
-        let mut world = World::new(*seed);
+        let mut world = World::new(*seed, ignores_case);
         let failed = catch_unwind(AssertUnwindSafe(|| world.play())).is_err();
         if failed {
             eprintln!("TEAMAI_MODEL_SEEDS={seed} failed after:\n  {}", world.steps.join("\n  "));
@@ -132,6 +157,6 @@ fn random_histories_keep_every_promise() {
         }
         failed
     };
-    let failed: Vec<u64> = seeds().filter(fails).collect();
+    let failed: Vec<u64> = seeds(usual).filter(fails).collect();
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }

@@ -210,6 +210,9 @@ impl World {
         left.retain(|key, _| !key.ends_with("/version"));
         // Codex trusts a hook by its place, which an empty group keeps for one of the member's.
         let all = pieces(&self.member, tree);
+        // The mark stays for as long as anything else is in that folder.
+        let is_used = all.keys().any(|key| key.starts_with(".agents/") && key != MARKER);
+        left.retain(|key, _| !(is_used && key == MARKER));
         let has_own = |list: &str| all.keys().any(|key| key.starts_with(list) && key.contains(OWN));
         left.retain(|key, _| {
             !(key.starts_with(".codex/")

@@ -18,8 +18,8 @@ pub(super) const NAMES: [&str; 26] = [
 pub(super) const ROLES: [(&str, &[&str]); 3] =
     [("ra", &["a"]), ("rb", &["b"]), ("ab", &["a", "b"])];
 pub(super) const NAMESPACES: [&str; 3] = ["", "a/", "b/"];
-/// `ref` is a file in one version of a skill, and a folder in another.
-pub(super) const SKILL_FILES: [&str; 4] = ["run.sh", "tips.md", "ref", "ref/deep.md"];
+/// `ref` is a file in one version of a skill, and a folder in another. Two differ only in case.
+pub(super) const SKILL_FILES: [&str; 5] = ["run.sh", "tips.md", "TIPS.md", "ref", "ref/deep.md"];
 
 pub(super) fn kind(name: &str) -> &str {
     name.trim_end_matches(char::is_numeric)
@@ -97,9 +97,18 @@ impl Repo {
             }
             (9..14, "rule") if self.enforced.insert(name) => "enforces".to_owned(),
             (9, "rule") if self.enforced.remove(name) => "stops enforcing".to_owned(),
+            (9..13, "skill")
+                if let Some(at) = (1..3).find(|at| item.files.contains_key(SKILL_FILES[*at])) =>
+            {
+                let mark = item.files.remove(SKILL_FILES[at])?;
+                item.files.insert(SKILL_FILES[3 - at], mark);
+                format!("changes the case of {} of", SKILL_FILES[at])
+            }
             (9..15, "skill") => {
                 let file = dice.pick(&SKILL_FILES);
-                item.files.retain(|other, _| *other == file || other[..3] != file[..3]);
+                item.files.retain(|other, _| {
+                    *other == file || !other[..3].eq_ignore_ascii_case(&file[..3])
+                });
                 if dice.chance(30) && item.files.remove(file).is_some() {
                     format!("drops {file} of")
                 } else {

@@ -70,6 +70,13 @@ impl Member {
         Self { cwd: self.path(path), ..self.clone() }
     }
 
+    /// The same member, whose home now has this name.
+    pub(crate) fn in_home(&self, name: &str) -> Self {
+        let home = self.root.join(name);
+        let cwd = home.components().chain(self.cwd.strip_prefix(&self.home).unwrap().components());
+        Self { cwd: cwd.collect(), home, ..self.clone() }
+    }
+
     /// The same member in a new git repo with one commit, under their home.
     pub(crate) fn in_project(&self, name: &str) -> Self {
         let member = self.at(&format!("~/{name}"));

@@ -11,7 +11,7 @@ mod tree;
 mod wait;
 
 pub(crate) use gitea::Gitea;
-pub(crate) use member::{Member, TOOLS};
+pub(crate) use member::{Member, TOOLS, clients};
 pub(crate) use output::Output;
 pub(crate) use team::{Team, skill};
 pub(crate) use tree::{Node, Tree, assert_same, changed_files};
