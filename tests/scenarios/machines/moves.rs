@@ -55,6 +55,31 @@ fn a_copied_home_carries_on_and_never_touches_the_original() {
 }
 
 #[test]
+fn a_link_in_a_copied_home_does_not_lead_a_write_into_the_original() {
+    for linked in [".claude", ".teamai"] {
+        let team = team();
+        let old = team.member(&[]);
+        sh(
+            &old,
+            &format!(
+                r#"mkdir -p dotfiles/it; ln -s "$HOME/dotfiles/it" {linked}; mkdir -p .claude"#
+            ),
+        );
+        let old = old.joined();
+        sh(&old, r#"cp -a "$HOME" "$HOME/../copy""#);
+        let (before, copy) = (old.tree(), old.in_home("copy"));
+        change(&team);
+        copy.run(&["pull"]).exits(1).says("another home");
+        copy.run(&["uninstall", "--yes"]).exits(1);
+        assert_same(&before, &old.tree(), linked);
+        sh(&copy, &format!(r#"ln -sfn "$HOME/dotfiles/it" {linked}"#));
+        copy.pull();
+        assert!(copy.read(RULE).contains("Four") && !copy.has(".claude/skills"), "{linked}");
+        assert_same(&before, &old.tree(), linked);
+    }
+}
+
+#[test]
 fn a_renamed_home_keeps_its_history_and_the_members_own_key() {
     let team = team();
     let profile = "profiles:\n- {id: gate, name: Office, base_url: 'https://llm.example.com', api_key: '${API_KEY}', model_groups: [{protocols: [anthropic], models: [big]}]}\n";

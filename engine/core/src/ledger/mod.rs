@@ -133,6 +133,10 @@ impl Ledger {
         Some(Self { db: glance(path)?, moved: RefCell::default() })
     }
 
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.db.path().filter(|path| !path.is_empty()).map(Path::new)
+    }
+
     /// Whether a permission rule is recorded in this file. A failure is no sign of damage.
     pub(crate) fn has_permissions_in(&self, path: &Path) -> rusqlite::Result<bool> {
         let sql = "SELECT 1 FROM records WHERE holder IN (SELECT id FROM holders) AND path = ?

@@ -24,6 +24,17 @@ pub fn follow_moves(machine: &Machine) -> Result<Vec<Move>> {
         let _lock = disk::lock(&machine.data().join("lock"), || {})?;
         // Whoever held the lock may have followed it.
         let Some(next) = next_move(machine) else { break };
+        let shared = real_path(&machine.data());
+        let is_original =
+            next.to == machine.home && shared == real_path(&next.from.join(".teamai"));
+        if is_original && next.from.exists() && real_path(&next.from) != machine.home {
+            let message = format!(
+                "{} is shared with another home, {}",
+                machine.data().display(),
+                next.from.display()
+            );
+            return Err(Error::failed(message, "Replace the link with a copy of the folder."));
+        }
         tracing::debug!(?next, "following a move");
         follow(machine, &next)?;
         done.push(next);
