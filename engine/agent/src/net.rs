@@ -2,11 +2,9 @@
 //! need not.
 
 use std::io::{self, Read};
-use std::sync::Arc;
 use std::time::Duration;
 
 use ureq::http::{HeaderMap, Request};
-use ureq::tls::{RootCerts, TlsConfig};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// In bytes. A response ends here, so that no server can fill the memory.
@@ -20,25 +18,16 @@ pub(crate) enum Piece {
     Broken(String),
 }
 
-/// A client that follows no redirect, since requests carry secrets. It gives up on a server some
-/// time after the longest `silence`. Certificates are loaded at the first handshake.
+/// A client that gives up on a server some time after the longest `silence`.
 pub(crate) fn client(may_use_proxy: bool, silence: Option<Duration>) -> ureq::Agent {
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly")]
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
     // These only end a thread that no one waits for any more.
     let abandoned = silence.map(|silence| silence + CONNECT_TIMEOUT);
-    let config = ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        .user_agent(concat!("teamai/", env!("CARGO_PKG_VERSION")))
-        .http_status_as_error(false)
-        .max_redirects(0)
+    let config = teamai_forge::http::config(may_use_proxy)
         .max_idle_age(Duration::from_secs(60))
         .timeout_connect(Some(CONNECT_TIMEOUT))
         .timeout_per_read(abandoned)
         .timeout_per_write(abandoned);
-    if may_use_proxy { config } else { config.proxy(None) }.build().into()
+    config.build().into()
 }
 
 /// Sends the request on another thread, which passes the response to `deliver` until that

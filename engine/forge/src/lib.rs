@@ -8,6 +8,7 @@ mod ci;
 mod client;
 mod fork;
 
+pub mod http;
 mod member;
 mod repo;
 

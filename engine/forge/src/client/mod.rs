@@ -4,12 +4,10 @@ mod comment;
 mod request;
 
 use std::cell::Cell;
-use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 use ureq::http::{HeaderMap, Method};
-use ureq::tls::{RootCerts, TlsConfig};
 use url::{Host, Url};
 
 use crate::{Error, ForgeKind, Repo, Result};
@@ -64,21 +62,10 @@ impl<'a> Forge<'a> {
             let message = "the token holds a space or another character that no token has";
             return Err(Error::failed(message, "Set the variable to the token alone."));
         }
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let mut config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .user_agent(concat!("teamai/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .max_redirects(0)
+        // A proxy would take a token for loopback off this machine, perhaps in the clear.
+        let config = crate::http::config(!loopback)
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_global(Some(CALL_TIMEOUT));
-        if loopback {
-            // A proxy would take the token off this machine, perhaps in the clear.
-            config = config.proxy(None);
-        }
         Ok(Self { repo, token, agent: config.build().into(), on_wait, waited: Cell::new(0) })
     }
 
