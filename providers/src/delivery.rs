@@ -15,6 +15,7 @@ pub struct Delivery<'a> {
     pub instructions: Vec<(Address, String)>,
     /// With the team's variables filled in. The references that remain are secrets.
     pub servers: Vec<(Address, Server)>,
+    pub links: crate::Links,
     pub models: Models<'a>,
     pub env: TeamEnv<'a>,
     pub builtins: BTreeMap<&'static str, BuiltinSetting>,
@@ -92,7 +93,7 @@ impl Models<'_> {
 pub enum Support {
     /// The dispatcher's entries and bridges, and the built-in hooks.
     Hooks,
-    /// Settings that make a tool read its rules folder.
+    /// Settings that make a tool read all its rules.
     RuleLoader,
     /// The list of delivered files in `.git/info/exclude`.
     GitExclude,
@@ -112,7 +113,7 @@ impl Support {
             Self::Hooks => {
                 ("hooks", Some(Hook), "pulls at session start, and runs the team's hooks")
             }
-            Self::RuleLoader => ("rule-loader", Some(Rule), "makes the tool read its rules folder"),
+            Self::RuleLoader => ("rule-loader", Some(Rule), "makes the tool read all its rules"),
             Self::GitExclude => ("git-exclude", None, "keeps delivered files out of git"),
             Self::ServerPlugin => {
                 ("mcp-plugin", Some(Mcp), "makes the tool load the project's servers")

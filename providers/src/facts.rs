@@ -90,6 +90,15 @@ impl Facts<'_> {
         }
     }
 
+    pub(crate) fn is_windows(&self) -> bool {
+        self.files.system() == "windows"
+    }
+
+    /// The folder that this variable names on Windows.
+    pub(crate) fn on_windows(&self, variable: &str) -> Option<PathBuf> {
+        self.path_in(variable).filter(|_| self.is_windows())
+    }
+
     /// The one of two values that is for this scope.
     pub(crate) fn by_scope<T>(&self, user: T, project: T) -> T {
         if self.project().is_none() { user } else { project }

@@ -16,6 +16,7 @@ pub mod gates;
 pub mod gateways;
 pub mod import;
 mod layout;
+mod links;
 mod loading;
 mod output;
 
@@ -31,17 +32,19 @@ mod tools;
 
 pub use built_in::add_built_ins;
 pub use deliver::skills::SkillFolder;
-pub use deliver::{deliver, folders, skill_folders, takes_plain_rules};
+pub use deliver::{deliver, folders, relink, skill_folders, takes_plain_rules};
 pub use delivery::{Delivery, Models, Support, TeamEnv};
 pub use describe::{Route, moved_by, routes};
 pub use enforcement::{EnforcedBy, Enforcement, enforcement};
 pub use facts::{Facts, Files, PolicyFile, PolicySource, Scope};
+pub use links::{Links, Relink};
 pub use loading::{Loading, standing_text};
 pub use output::{Output, Retired, ToolOutput};
 pub use proven::PROVEN;
-pub use provider::Provider;
+pub use provider::{MEMBERS_KEYS, Provider};
 
 pub use reverse::{AgentEdit, AgentForm, AgentForms, agent_edit, new_agent, split_rule};
+pub use shapes::escape::unescaped;
 pub use shapes::frontmatter::scalar as yaml_scalar;
 pub use shapes::server::LAUNCH_COMMAND;
 

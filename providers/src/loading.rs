@@ -1,6 +1,6 @@
 //! What a tool puts into the context of every session.
 
-use teamai_schemas::{Body, Resource};
+use teamai_schemas::{Body, Resource, Skill};
 
 use crate::facts::family;
 use crate::layout::RulePlace;
@@ -10,6 +10,14 @@ use crate::{Facts, Provider};
 /// The families that keep a skill with `disable-model-invocation` from the model.
 const HIDE_MANUAL_SKILLS: &[&str] =
     &["claude", "copilot", "cursor", "factory", "omp", "openclaw", "pi", "qwen"];
+
+/// Whether the tool keeps this manual skill from the model.
+pub(crate) fn hides_manual(tool: &Provider, skill: &Skill) -> bool {
+    match family(tool.id) {
+        "codex" => skill.codex_policy.is_some(),
+        family => HIDE_MANUAL_SKILLS.contains(&family),
+    }
+}
 
 /// How one tool loads each kind of text, in one scope.
 pub struct Loading {
@@ -50,8 +58,7 @@ impl Loading {
             }
             Body::Instructions(_) => self.takes_instructions,
             Body::Skill(skill) => {
-                let hides = HIDE_MANUAL_SKILLS.contains(&family(self.provider.id));
-                self.takes_skills && !(skill.is_manual && hides)
+                self.takes_skills && !(skill.is_manual && hides_manual(self.provider, skill))
             }
             Body::Agent(agent) => self.takes_agents && self.provider.is_among(&agent.targets),
             Body::Command(command) => match self.commands {

@@ -26,11 +26,26 @@ pub const PLUGIN_HOST: &str = include_str!("probe.mjs");
 pub enum Runner {
     /// A command for `sh -c`.
     Line(String),
+    PowerShell(String),
+    /// A program and its arguments, as any shell would start them.
+    Words(Vec<String>),
     Script(PathBuf),
     /// A JavaScript module, for [`PLUGIN_HOST`].
     Plugin(PathBuf),
     /// A managed hook that does more than call teamai, and so is not tried.
     Wrapped,
+}
+
+impl Runner {
+    /// What runs one of teamai's own hook lines as the tool does.
+    pub fn of(line: &str, tool: &str, is_windows: bool) -> Self {
+        let words = shlex::split(line).filter(|_| ["kiro", "hermes"].contains(&tool));
+        match words {
+            _ if !is_windows || line.starts_with('[') => Self::Line(line.to_owned()),
+            Some(words) => Self::Words(words),
+            None => Self::PowerShell(line.to_owned()),
+        }
+    }
 }
 
 /// Why the tool does not call the dispatcher, and the fix.
@@ -66,7 +81,11 @@ pub fn runner(
     }
     if let Some(line) = policy.hook_line(Event::PRE_TOOL_USE) {
         let is_plain = is_plain(line, tool.id());
-        return Ok(if is_plain { Runner::Line(line.to_owned()) } else { Runner::Wrapped });
+        return Ok(if is_plain {
+            Runner::of(line, tool.id, facts.is_windows())
+        } else {
+            Runner::Wrapped
+        });
     }
     if let Some(cause) = policy.stops(Event::PRE_TOOL_USE) {
         let fix = "Send IT the lines that the check of its managed policy gives.";
@@ -98,7 +117,8 @@ pub fn runner(
                         format!("calls teamai only for the tools that a `matcher` in {path} names");
                     return Err((why, "Remove the matcher from teamai's entry.".to_owned()));
                 }
-                return Ok(Runner::Line(line.to_owned()));
+                let own = value["powershell"].as_str().filter(|_| facts.is_windows());
+                return Ok(Runner::of(own.unwrap_or(line), tool.id, facts.is_windows()));
             }
             Content::Bytes { executable: true, .. } => return Ok(Runner::Script(path.clone())),
             _ if is_module => return Ok(Runner::Plugin(path.clone())),

@@ -15,6 +15,25 @@ use crate::shapes::permission::NativeRules;
 use crate::shapes::server::{ServerRenderer, common};
 use crate::{Facts, Output, Slot};
 
+/// The keys in which tools save a member's choices about a server: whether it is on, and which of
+/// its tools are shown or need no asking. They are no edit of the team's entry, and outlast its
+/// updates.
+pub const MEMBERS_KEYS: &[&str] = &[
+    "alwaysAllow",
+    "autoApprove",
+    "available_tools",
+    "default_tools_approval_mode",
+    "disabled",
+    "disabledTools",
+    "disabled_tools",
+    "enabled",
+    "enabled_tools",
+    "excludeTools",
+    "includeTools",
+    "tools",
+    "trust",
+];
+
 /// A fact about a tool that depends on the machine and the scope.
 type Lookup<T> = fn(&Provider, &Facts<'_>) -> T;
 
@@ -50,6 +69,8 @@ pub struct Provider {
     pub(crate) deny_loss: fn(&Permission) -> Option<&'static str>,
     /// Claims whatever else the tool needs, given the claims so far.
     pub(crate) finish: fn(&Provider, &Layout, &Facts<'_>, &mut Output),
+    /// The one of [`MEMBERS_KEYS`] that teamai writes, and its value.
+    pub(crate) first_choice: (&'static str, fn() -> Value),
     /// Drops what the tool adds to an entry by itself.
     pub(crate) normalize: fn(Kind, &mut Map<String, Value>),
 }
@@ -95,6 +116,7 @@ impl Provider {
             hook_loss: &[],
             deny_loss: |_| None,
             finish: |_, _, _, _| {},
+            first_choice: ("", Value::default),
             normalize: |_, _| {},
         }
     }
@@ -149,14 +171,19 @@ impl Provider {
     /// Drops from an entry whatever makes no difference to the tool.
     pub fn normalize(&self, kind: Kind, entry: &mut Value) {
         let Value::Object(fields) = entry else { return };
-        (self.normalize)(kind, fields);
         fields.retain(|key, value| match (key.as_str(), value) {
             _ if kind != Kind::Mcp => true,
+            (key, value) if key == self.first_choice.0 => {
+                *value = self.first_choice.1();
+                true
+            }
+            (key, _) if MEMBERS_KEYS.contains(&key) => false,
             ("type", value) => value != "stdio",
             ("args", Value::Array(args)) => !args.is_empty(),
             ("env" | "environment" | "headers", Value::Object(map)) => !map.is_empty(),
             _ => true,
         });
+        (self.normalize)(kind, fields);
     }
 
     /// The file in which it keeps its MCP servers.
@@ -210,13 +237,13 @@ impl Provider {
         match self.hooks {
             _ if events.is_empty() => {}
             HookEntries::Usual(file, format) => {
-                hook::claim_usual(self.id, &SharedFile::plain(at(file), format), events, out)
+                hook::claim_usual(self.id, &SharedFile::plain(at(file), format), events, facts, out)
             }
             HookEntries::Plugin(file, text) => {
                 hook::claim_bridge(at(file), &text.replace("__TOOL__", self.id), out)
             }
             HookEntries::UsualIn(file) => {
-                hook::claim_usual(self.id, &file(self, facts), events, out)
+                hook::claim_usual(self.id, &file(self, facts), events, facts, out)
             }
             HookEntries::Own(claim) => claim(self, events, facts, out),
         }

@@ -96,6 +96,11 @@ impl Address {
         Self { kind, name: name.into() }
     }
 
+    /// Whether it fits a pattern such as `rule.web/*`, in which only `*` is special.
+    pub fn fits(&self, pattern: &str) -> bool {
+        crate::wildcard::fits(pattern, &self.to_string())
+    }
+
     pub fn kind(&self) -> Kind {
         self.kind
     }

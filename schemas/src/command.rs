@@ -36,7 +36,13 @@ pub enum CommandPiece<'a> {
 
 impl Command {
     pub fn parts(&self) -> Vec<CommandPiece<'_>> {
-        let (mut parts, mut rest) = (Vec::new(), self.body.as_str());
+        CommandPiece::of_prompt(&self.body)
+    }
+}
+
+impl<'a> CommandPiece<'a> {
+    pub(crate) fn of_prompt(mut rest: &'a str) -> Vec<Self> {
+        let mut parts = Vec::new();
         while let Some((range, shell)) = next_shell(rest) {
             parts.extend(CommandPiece::of_text(&rest[..range.start]));
             parts.push(CommandPiece::Shell(shell.trim()));
@@ -45,9 +51,7 @@ impl Command {
         parts.extend(CommandPiece::of_text(rest));
         parts
     }
-}
 
-impl<'a> CommandPiece<'a> {
     /// Splits text at its arguments, as Claude Code does: `\$1`, `$1x` and `$1.50` are text.
     pub fn of_text(text: &'a str) -> Vec<Self> {
         let (mut parts, mut done) = (Vec::new(), 0);

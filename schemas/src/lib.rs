@@ -32,6 +32,7 @@ mod text;
 mod tool;
 mod tree;
 mod variable;
+mod wildcard;
 pub mod workflow;
 
 pub use address::{Address, Kind, RECALL};
@@ -58,13 +59,13 @@ pub use problem::{About, CheckName, Problem, Severity, Source};
 pub use profile::{GatewayModel, Profile, Protocol};
 pub use read::*;
 pub use resource::{
-    Agent, Alias, BUILT_IN_SOURCE, Body, Doc, Model, Relation, Resource, Rule, Secret, Skill,
-    SkillFile,
+    Agent, Alias, BUILT_IN_SOURCE, Body, CODEX_POLICY, Doc, Model, Relation, Resource, Rule,
+    Secret, Skill, SkillFile,
 };
-pub use server::{Segment, Server, Transport, segments};
+pub use server::{Segment, Server, Transport, fill, in_home, segments};
 pub use sessions::{Publish, Publishing, Scoring};
 pub use settings::{Settings, ToolPaths};
-pub use team::{Team, Tombstone};
+pub use team::{Reference, References, Team, Tombstone};
 pub use teamai_secrets::redact;
 pub use text::{did_you_mean, listed, printable, yes_or_no};
 pub use tool::TOOL_IDS;

@@ -35,6 +35,8 @@ impl Slip {
     pub const GIT_EXCLUDE: &str = "gitExcludeEnabled";
     /// A limit with no cautious value, so that what it governs is held.
     pub const LIMIT: &str = "a limit";
+    /// The same for the one limit that holds in every scope.
+    pub const EXCLUDED: &str = "excluded";
     /// A name in `enabledAgents` or `disabledAgents` that is no tool's id, and turns no guard off.
     pub const TOOL: &str = "a tool";
 

@@ -15,6 +15,9 @@ use crate::{
 /// Stands for the path of a resource that no repo holds.
 pub const BUILT_IN_SOURCE: &str = "(built in)";
 
+/// The file of a skill in which Codex looks for its policy.
+pub const CODEX_POLICY: &str = "agents/openai.yaml";
+
 /// One thing that a team shares, such as a skill or a hook, with the place where it is written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resource {
@@ -130,12 +133,17 @@ pub struct Skill {
     pub description: String,
     /// Sorted by path. Holds `SKILL.md`.
     pub files: Vec<SkillFile>,
-    /// What to deliver as `SKILL.md`, when some tool would skip the team's bytes.
+    /// What to deliver as `SKILL.md`, when some tool would skip the team's bytes. One with links
+    /// to other folders has it too, so that they can be rewritten.
     pub repaired: Option<Arc<str>>,
     /// Its `allowed-tools`, which Claude Code uses without asking while the skill is active.
     pub allowed_tools: Option<Value>,
     /// `disable-model-invocation`: only the member starts it.
     pub is_manual: bool,
+    /// For a manual one: its [`CODEX_POLICY`], with the key that tells Codex so.
+    pub codex_policy: Option<Arc<str>>,
+    /// The syntax in it that Claude Code alone acts on.
+    pub claude_only: Vec<&'static str>,
     pub embedded: Vec<Embedded>,
 }
 

@@ -28,6 +28,18 @@ pub struct Team {
     /// What the built-in agent is told when a deny or an ask applies.
     pub rule_messages: BTreeMap<Address, String>,
     pub tool_filters: ToolFilters,
+    pub references: References,
+}
+
+/// The links and imports in the team's texts, by the source path of their resource.
+pub type References = BTreeMap<String, std::collections::BTreeSet<Reference>>;
+
+/// A link or an import that leads to another file or folder of the team repo.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reference {
+    pub written: String,
+    /// From the team's root.
+    pub target: String,
 }
 
 /// By a server's namespace and name.

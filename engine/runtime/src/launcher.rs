@@ -62,9 +62,10 @@ fn prepare<'a>(machine: &Machine, arguments: &'a [String]) -> Result<(Command, &
         ));
     }
     tracing::debug!(program, "start an MCP server");
-    let mut command = Command::new(fill(program, &secrets));
-    command.args(args.iter().map(|arg| fill(arg, &secrets))).env_clear().envs(&machine.variables);
-    command.envs(env.into_iter().map(|(key, template)| (key, fill(template, &secrets))));
+    let fill = |text: &str| fill(&teamai_schemas::in_home(text, &machine.home), &secrets);
+    let mut command = Command::new(fill(program));
+    command.args(args.iter().map(|arg| fill(arg))).env_clear().envs(&machine.variables);
+    command.envs(env.into_iter().map(|(key, template)| (key, fill(template))));
     Ok((command, program))
 }
 

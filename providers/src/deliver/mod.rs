@@ -5,23 +5,28 @@ mod overlaps;
 mod permissions;
 mod rules;
 mod servers;
+mod skill_files;
 pub(crate) mod skills;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use teamai_plans::Content;
-use teamai_schemas::{Address, Body, Kind, Resource, Skill};
+use teamai_schemas::{Address, Body, Kind, Resource};
 
 use self::skills::{SkillFolder, choose};
+use crate::facts::family;
 use crate::gates::managed::Policy;
 use crate::layout::{Layout, RulePlace, SkillDirs};
 use crate::shapes::agent::AgentCopy;
 use crate::shapes::frontmatter::ending_in_newline;
 use crate::shapes::rule::{RuleFile, plain_rule};
 use crate::tools::MADE_BY_TEAMAI;
-use crate::{Delivery, Facts, Output, Provider, Support, ToolOutput, built_in, provider};
+use crate::{
+    Delivery, Facts, Links, Output, Provider, Relink, Support, ToolOutput, built_in, provider,
+};
 
 /// A served tool, with its layout.
 type Served = (&'static Provider, Layout);
@@ -55,6 +60,11 @@ pub fn skill_folders(facts: &Facts<'_>) -> Vec<SkillFolder> {
     choose(&layouts(facts), &[], facts)
 }
 
+/// How the links of one copy of a resource are rewritten. `folder` is where the tool takes them to start.
+pub fn relink(links: &Links, of: &Address, folder: &Path, facts: &Facts<'_>) -> Relink {
+    links.from(of, folder, || Some(skill_folders(facts).into_iter().next()?.path), facts)
+}
+
 /// The folders from which a tool loads skills, rules and agents, the member's own among them.
 pub fn folders(provider: &Provider, facts: &Facts<'_>) -> Vec<(Kind, Arc<Path>)> {
     let Layout { skills, rules, agents, .. } = provider.team_layout(facts);
@@ -84,9 +94,12 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<ToolOutput> {
     }
     for (staying, skills) in skills {
         for folder in choose(&layouts, staying, facts) {
-            let (path, mut output) = (Arc::from(folder.path), Output::default());
+            let (path, mut output) = (Arc::<Path>::from(folder.path), Output::default());
+            let has_codex =
+                folder.tools.iter().chain(&folder.also_seen_by).any(|id| family(id) == "codex");
             for (address, skill) in &skills {
-                claim_skill(address, skill, &path, &mut output);
+                let links = relink(&delivery.links, address, &path.join(address.name()), facts);
+                skill_files::claim(address, skill, &path, (&links, has_codex), &mut output);
             }
             outputs.push(ToolOutput { tools: folder.tools, output });
         }
@@ -115,8 +128,22 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<ToolOutput> {
 fn claims(to: Recipient<'_>) -> Output {
     let Recipient { provider, layout, delivery, facts } = to;
     let mut out = Output::default();
+    let is_crowded = skill_files::is_crowded(provider, delivery);
     for resource @ Resource { address, body, .. } in &delivery.resources {
-        match (body, layout) {
+        // A prompt is run from the project, wherever its file is.
+        let folder = || {
+            if address.kind() == Kind::Rule {
+                rules::folder_of(to, address)
+            } else {
+                facts.root().into()
+            }
+        };
+        let is_text = matches!(body, Body::Rule(_) | Body::Agent(_) | Body::Command(_));
+        let body = match is_text && delivery.links.has(address) {
+            true => relink(&delivery.links, address, &folder(), facts).body(body),
+            false => Cow::Borrowed(body),
+        };
+        match (&*body, layout) {
             (Body::Rule(rule), _) => rules::claim(to, address, rule, &mut out),
             (Body::Command(own), _) => match (provider.commands)(provider, facts) {
                 Ok(commands) => commands.claim(address, own, delivery, &mut out),
@@ -136,12 +163,18 @@ fn claims(to: Recipient<'_>) -> Output {
             }
             (Body::Skill(_), Layout { skills: Err(why), .. })
             | (Body::Agent(_), Layout { agents: Err(why), .. }) => out.lack(address, why),
+            (Body::Skill(skill), _) => {
+                skill_files::note(provider, address, skill, is_crowded, &mut out)
+            }
             _ => {}
         }
     }
     for (address, text) in &delivery.instructions {
+        let folder = layout.instructions.as_deref().and_then(Path::parent).map(Path::to_owned);
+        let folder = folder.unwrap_or_else(|| rules::folder_of(to, address));
+        let text = &*relink(&delivery.links, address, &folder, facts).text(text);
         match &layout.instructions {
-            Some(file) => rules::claim_block(address, text, file, &mut out),
+            Some(file) => rules::claim_block(address, text, file, facts, &mut out),
             None => rules::claim(to, address, &plain_rule(ending_in_newline(text)), &mut out),
         }
     }
@@ -157,6 +190,14 @@ fn team_claims(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Output {
     let docs: Arc<Path> = facts.under(&facts.settings.docs_dir).into();
     let scripts: Arc<Path> = facts.home.join(".teamai").join("team-scripts").into();
     let mut out = Output::default();
+    for address in
+        delivery.bodies().map(|it| it.0).chain(delivery.instructions.iter().map(|it| &it.0))
+    {
+        for target in delivery.links.lost(address) {
+            let why = "only links to a doc, skill or team script that the member gets are kept";
+            out.note(address, format!("its link to {target} may lead nowhere: {why}"));
+        }
+    }
     for (address, body) in delivery.bodies() {
         match body {
             Body::Doc(doc) => {
@@ -194,15 +235,5 @@ fn mark_shared_home(outputs: &[ToolOutput], facts: &Facts<'_>, out: &mut Output)
                     Delete this file to have it served as the tool `agents` too.\n";
         let own = Support::SharedHome.address();
         out.file(&own, &folder.into(), MADE_BY_TEAMAI, Content::text(text));
-    }
-}
-
-fn claim_skill(address: &Address, skill: &Skill, folder: &Arc<Path>, out: &mut Output) {
-    for file in &skill.files {
-        let content = match &skill.repaired {
-            Some(text) if file.path == "SKILL.md" => Content::text(text),
-            _ => Content::Blob { id: file.blob, executable: file.executable },
-        };
-        out.file(address, folder, &[address.name(), &file.path].join("/"), content);
     }
 }

@@ -1,6 +1,6 @@
 //! Rules and instruction text, as files in a rules folder or as marked blocks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use teamai_documents::{Entry, Format};
 use teamai_plans::Content;
@@ -9,9 +9,10 @@ use teamai_schemas::{Address, Kind, Rule};
 use super::Recipient;
 use crate::layout::RulePlace;
 use crate::output::SharedFile;
+use crate::shapes::escape;
 use crate::shapes::frontmatter::ending_in_newline;
 use crate::shapes::rule::{RuleFile, with_scope};
-use crate::{Output, applied};
+use crate::{Facts, Output, applied};
 
 const SCOPE_LOST: &str = "ignores `paths:`, so the rule always loads, with its scope in the text";
 
@@ -21,10 +22,10 @@ const ANTIGRAVITY_LIMIT: usize = 24_000;
 pub(super) fn claim(to: Recipient<'_>, address: &Address, rule: &Rule, out: &mut Output) {
     match &to.layout.rules {
         Err(why) => return out.lack(address, why),
-        Ok(RulePlace::Blocks(file)) => claim_block(address, &with_scope(rule), file, out),
+        Ok(RulePlace::Blocks(file)) => claim_block(address, &with_scope(rule), file, to.facts, out),
         Ok(RulePlace::SessionStart(_)) => {
             let file = applied::context_file(to.facts.data, to.provider.id);
-            claim_block(address, &with_scope(rule), &file, out);
+            claim_block(address, &with_scope(rule), &file, to.facts, out);
         }
         Ok(RulePlace::Folder(folder, form)) => {
             // The team cannot use these names, so they are free for the instruction text.
@@ -48,7 +49,27 @@ pub(super) fn claim(to: Recipient<'_>, address: &Address, rule: &Rule, out: &mut
     }
 }
 
-pub(super) fn claim_block(address: &Address, text: &str, file: &Path, out: &mut Output) {
+/// The folder that the links of a rule start from.
+pub(super) fn folder_of(to: Recipient<'_>, address: &Address) -> PathBuf {
+    let file = match &to.layout.rules {
+        Ok(RulePlace::Folder(folder, form)) => folder.join(form.file_name(address.name())),
+        Ok(RulePlace::Blocks(file)) => file.clone(),
+        _ => return to.facts.root().to_owned(),
+    };
+    file.parent().unwrap_or(&file).to_owned()
+}
+
+pub(super) fn claim_block(
+    address: &Address,
+    text: &str,
+    file: &Path,
+    facts: &Facts<'_>,
+    out: &mut Output,
+) {
+    // By its real name, so that all who share it through a link want the same text.
+    let imports = |file: PathBuf| file.ends_with("GEMINI.md") || file.ends_with("QWEN.md");
+    let has_imports = text.contains(['@', '`']) && imports(facts.files.real(file));
+    let text = &if has_imports { escape::imports(text) } else { text.to_owned() };
     let name =
         if address.kind() == Kind::Instructions { address.name() } else { &address.to_string() };
     // `--` could end the HTML comment that holds the name.

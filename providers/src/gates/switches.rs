@@ -114,7 +114,11 @@ fn gate(message: String, setting: &str, owner: LayerOwner) -> TrustGate {
 /// Gemini CLI skips each hook whose command any layer lists.
 fn listed_as_disabled(layers: &[Owned], events: &[Event]) -> Option<TrustGate> {
     const KEY: &str = "hooksConfig.disabled";
-    let is_ours = |line: &Value| events.iter().any(|own| *line == hook::command(*own, "gemini"));
+    let is_ours = |line: &Value| {
+        events.iter().any(|&own| {
+            *line == hook::posix(own, "gemini") || *line == hook::powershell(own, "gemini")
+        })
+    };
     let lists = |layer: &Layer| layer.at(KEY).as_array().is_some_and(|all| all.iter().any(is_ours));
     let (layer, owner) = layers.iter().find(|(layer, _)| lists(layer))?;
     let message = format!("skips teamai's hook while `{KEY}` in {} lists it", layer.name);

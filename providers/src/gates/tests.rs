@@ -109,7 +109,7 @@ const REQUIRED: &str = "/etc/codex/requirements.toml";
 
 #[test]
 fn each_switch_is_found_in_either_scope_and_its_place_is_named() {
-    let listing = |event| json!({"hooksConfig": {"disabled": [hook::command(event, "gemini")]}});
+    let listing = |event| json!({"hooksConfig": {"disabled": [hook::posix(event, "gemini")]}});
     let listed = listing(Event::PRE_TOOL_USE).to_string();
     let cases = [
         ("claude", "/app/.claude/settings.json", ALL_OFF),

@@ -165,10 +165,20 @@ fn hook(name: &str, matcher: &Value, handler: &Value, tool: ToolId) -> Reading {
     let seconds = (number("timeoutMs").or(number("timeout").filter(in_ms)).map(|ms| ms / 1000.0))
         .or(number("timeoutSec").or(number("timeout")));
 
-    let id = format!("{}-{}", event.argument(), program(&command));
+    // A script often opens with a comment that says what it is for.
+    let lines =
+        || command.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with("#!"));
+    let comment = lines()
+        .next()
+        .and_then(|line| line.strip_prefix('#'))
+        .map(|it| it.trim_matches([' ', '#']));
+    let comment = comment.filter(|text| text.contains(|c: char| c.is_ascii_alphabetic()));
+    let program = program(lines().find(|line| !line.starts_with('#')).unwrap_or_default());
+    let words = comment.map(|text| lower_slug(text).split('-').take(5).join("-"));
+    let id = format!("{}-{}", event.argument(), words.as_ref().unwrap_or(&program));
     let mut item = Item::new(Kind::Hook, &id, tool);
     let described = handler["description"].as_str().filter(|text| !text.trim().is_empty());
-    item.set("description", described.map_or(format!("Runs {}", program(&command)), Into::into));
+    item.set("description", described.or(comment).map_or(format!("Runs {program}"), Into::into));
     item.set("event", event.name());
     item.set("matcher", matcher);
     item.set("command", command.replace("GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"));

@@ -23,7 +23,7 @@ use crate::shapes::command::CommandFile;
 use crate::shapes::frontmatter::{ending_in_newline, one_line, with_fields};
 
 pub use self::hook::TOOL_NAMES;
-pub use self::places::{PEERS, peer_places, places};
+pub use self::places::{NESTED, PEERS, peer_places, places};
 pub use self::secret::ServerSecrets;
 
 /// The keys and values of frontmatter, or of an entry.
@@ -54,6 +54,8 @@ enum Shape {
     Hooks,
     /// With the keys of their map.
     Servers(Vec<String>),
+    /// The keys of a settings file that no other shape reads.
+    OtherSettings,
     PermissionLists,
     PermissionMap,
     /// Permissions in a grammar that is not read back.
@@ -104,6 +106,13 @@ impl Imported {
 impl ImportPlace {
     pub fn holds_skills(&self) -> bool {
         self.shape == Shape::Skills
+    }
+
+    /// Whether a file in the folder that is not read is worth a word. In the others, a tool keeps
+    /// scripts and other kinds too.
+    pub fn holds_only_its_kind(&self) -> bool {
+        matches!(self.shape, Shape::Skills | Shape::Rules | Shape::Agents | Shape::Commands(_))
+            && !matches!(self.tool, "ruler" | "cline")
     }
 
     /// Whether both would find the same things in a file.
@@ -164,8 +173,13 @@ impl ImportPlace {
             }
             Shape::Hooks => hook::read(&document(file, bytes)?, tool),
             Shape::Servers(keys) => server::read(&document(file, bytes)?, keys, tool, secrets),
-            Shape::PermissionLists => permission::lists(&document(file, bytes)?, tool),
-            Shape::PermissionMap => permission::map(&document(file, bytes)?, tool),
+            Shape::OtherSettings => other_settings(&document(file, bytes).unwrap_or_default()),
+            Shape::PermissionLists => {
+                permission::shared(permission::lists(&document(file, bytes)?, tool), tool, facts)
+            }
+            Shape::PermissionMap => {
+                permission::shared(permission::map(&document(file, bytes)?, tool), tool, facts)
+            }
             Shape::OtherPermissions => permission::other(file, bytes, tool),
             Shape::Left(_) if hook::is_dispatcher(&decode(bytes).0) && !name.is_empty() => {
                 vec![Imported::Delivered]
@@ -276,6 +290,31 @@ impl Item {
         }
         true
     }
+}
+
+/// Names them without their values, which may be tokens.
+fn other_settings(document: &Value) -> Vec<Imported> {
+    let is_read = |key: &str| {
+        ["$schema", "hooks", "mcp", "permission", "servers"].iter().any(|word| key.contains(word))
+    };
+    let left = |key: &str, why: String| {
+        Imported::Left(String::new(), why, Some(Entry::Key(vec![key.to_owned()])))
+    };
+    let mut found = Vec::new();
+    for name in document["env"].as_object().into_iter().flat_map(|env| env.keys()) {
+        let why = "a value here may be yours alone; put the team's in env/env.yaml, or declare it in env/secrets.yaml";
+        let entry = Entry::Key(vec!["env".to_owned(), name.clone()]);
+        found.push(Imported::Left(label(Kind::Env, name), why.to_owned(), Some(entry)));
+    }
+    let keys = document.as_object().into_iter().flat_map(|all| all.keys());
+    let others = Vec::from_iter(keys.filter(|key| *key != "env" && !is_read(key)));
+    let names = listed(others.iter().map(|key| format!("`{key}`")));
+    match others[..] {
+        [] => {}
+        [key] => found.push(left(key, format!("a team has no place for {names}"))),
+        _ => found.push(Imported::left(format!("a team has no place for {names}"))),
+    }
+    found
 }
 
 /// Whether no key that both have differs. A description may: tools make one up, or cut it.

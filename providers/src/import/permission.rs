@@ -8,6 +8,7 @@ use teamai_schemas::{Kind, Permission, RuleEffect, redact};
 
 use super::hook::sections;
 use super::{Imported, Item, label};
+use crate::Facts;
 use crate::output::{item, keys};
 use crate::shapes::permission::effect;
 use crate::tools::grammars::opencode::TOOLS;
@@ -25,6 +26,19 @@ fn rule(effect: RuleEffect, text: &str, entry: Entry, tool: &'static str) -> Imp
         Err((why, fix)) => left(&named(&text), format!("{why}; {fix}")),
         Ok(rule) => Imported::Item(Item::new(Kind::Permission, &named(&rule), tool), Some(entry)),
     }
+}
+
+/// Leaves behind what one member allowed in their own home. It would stop everyone's tools asking.
+pub(super) fn shared(found: Vec<Imported>, tool: &str, facts: &Facts<'_>) -> Vec<Imported> {
+    let is_personal = facts.project().is_none() && !super::PEERS.contains(&tool);
+    let why = "you allowed this for yourself; if nobody should be asked, add it to permissions/permissions.yaml";
+    let one = |found| match found {
+        Imported::Item(item, entry) if is_personal && item.name.starts_with("allow.") => {
+            Imported::Left(label(Kind::Permission, &item.name), why.to_owned(), entry)
+        }
+        other => other,
+    };
+    found.into_iter().map(one).collect()
 }
 
 /// The same for each spelling of a rule.

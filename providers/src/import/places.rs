@@ -13,6 +13,13 @@ use crate::{Facts, Provider};
 /// The other sync tools whose folders can be read.
 pub const PEERS: [&str; 2] = ["rulesync", "ruler"];
 
+/// Instruction files that a tool also reads in a project's subfolders.
+pub const NESTED: &[&str] =
+    &["AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
+
+/// Files that hold a tool's other settings too.
+const SETTINGS: &[&str] = &["settings.json", "config.toml", "opencode.json", "opencode.jsonc"];
+
 const PERSONAL: Shape =
     Shape::Left("it is for you alone; move what the team should have out of it");
 const IGNORES: Shape = Shape::Left("a team has no ignore file; write `Read(PATH)` denies");
@@ -56,6 +63,9 @@ pub fn places(provider: &Provider, facts: &Facts<'_>) -> Vec<ImportPlace> {
         Some(root) => (root.to_owned(), in_project(tool)),
     };
     found.extend(others.into_iter().map(|(path, shape)| (root.join(path), shape)));
+    let is_settings = |path: &&PathBuf| SETTINGS.iter().any(|name| path.ends_with(name));
+    let settings = Vec::from_iter(found.iter().map(|(path, _)| path).filter(is_settings).cloned());
+    found.extend(settings.into_iter().map(|path| (path, Shape::OtherSettings)));
     let skills = layout.skills.into_iter().flat_map(SkillDirs::folders);
     found.extend(skills.map(|folder| (folder, Shape::Skills)));
     // `.clinerules` may be one file in place of the folder.

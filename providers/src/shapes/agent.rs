@@ -293,7 +293,11 @@ impl<'a> AgentCopy<'a> {
 
     /// The fields as frontmatter, and the instructions as the body.
     pub(crate) fn markdown(&self, ending: &str) -> Rendered {
-        let text = with_fields(&self.fields(), &self.agent.instructions);
+        let text = match self.tool {
+            "gemini" | "qwen" => &super::escape::template(&self.agent.instructions),
+            _ => &self.agent.instructions,
+        };
+        let text = with_fields(&self.fields(), text);
         Rendered::File(format!("{}.{ending}", self.name), text)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use teamai_plans::Content;
-use teamai_schemas::{Address, Command, CommandPiece, Kind};
+use teamai_schemas::{Address, CODEX_POLICY, Command, CommandPiece, Kind};
 
 use super::agent::is_slug;
 use super::frontmatter::{ending_in_newline, one_line, with_fields};
@@ -88,7 +88,7 @@ impl Commands {
         out.file(of, folder, &file, Content::text(&text));
         if form == CodexSkill {
             let policy = Content::text("policy:\n  allow_implicit_invocation: false\n");
-            out.file(of, folder, &format!("{name}/agents/openai.yaml"), policy);
+            out.file(of, folder, &format!("{name}/{CODEX_POLICY}"), policy);
         }
     }
 }

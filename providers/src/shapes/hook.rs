@@ -11,8 +11,9 @@ use teamai_documents::{Entry, Select};
 use teamai_plans::Content;
 use teamai_schemas::{Event, Hook};
 
+use crate::facts::family;
 use crate::output::{SharedFile, item, keys};
-use crate::{Output, Support};
+use crate::{Facts, Output, Support};
 
 /// How long a tool waits for the dispatcher, in seconds. It outlasts the slowest hook, or one that
 /// hangs would cost the answers of the others.
@@ -45,9 +46,32 @@ fn gone(event: Event, tool: &str) -> Option<String> {
     Some(reply.to_string())
 }
 
-/// The shell command of an entry. It succeeds when teamai is gone, since some tools take any
-/// failure of a hook as a refusal. It has no single quote, so that `sh -c '…'` can hold it.
-pub(crate) fn command(event: Event, tool: &str) -> String {
+/// The command of an entry, for the shell in which the tool runs hooks on this machine.
+pub(crate) fn command(event: Event, tool: &str, facts: &Facts<'_>) -> String {
+    if !facts.is_windows() {
+        return posix(event, tool);
+    }
+    let (home, arguments) =
+        (facts.home.to_string_lossy().replace('\\', "/"), arguments(event, tool));
+    let is_one_word = home.chars().all(|c| c.is_ascii_alphanumeric() || "/:._-".contains(c));
+    match family(tool) {
+        // It starts `sh` everywhere.
+        "goose" => posix(event, tool),
+        "gemini" => powershell(event, tool),
+        // Git Bash and PowerShell both take this, and Cursor puts it at the end of a pipeline.
+        "claude" | "cursor" => format!("~{PROGRAM} {arguments}"),
+        // Codex has PowerShell or cmd, Antigravity cmd, and of the others it is not known. All
+        // three shells take a bare path, but no two quote one alike.
+        _ if is_one_word => format!("{home}{PROGRAM} {arguments}"),
+        // Kiro needs the exit code, which PowerShell would lose. Hermes starts no shell.
+        "kiro" | "hermes" => format!("\"{home}\"{PROGRAM} {arguments}"),
+        _ => format!("powershell -NoProfile -Command FileSystem::~{PROGRAM} {arguments}"),
+    }
+}
+
+/// The command for `sh`. It succeeds when teamai is gone, since some tools take any failure of a
+/// hook as a refusal. It has no single quote, so that `sh -c '…'` can hold it.
+pub(crate) fn posix(event: Event, tool: &str) -> String {
     let program = format!("\"$HOME\"{PROGRAM}");
     let call = format!("exec {program} {}", arguments(event, tool));
     match gone(event, tool).map(|reply| reply.replace('"', "\\\"")) {
@@ -56,12 +80,12 @@ pub(crate) fn command(event: Event, tool: &str) -> String {
     }
 }
 
-/// The same, for a tool that takes a separate command for Windows.
+/// The same for PowerShell. It has no variable, which Gemini CLI would fill in unquoted.
 pub(crate) fn powershell(event: Event, tool: &str) -> String {
-    let (program, arguments) = (format!("\"$HOME{PROGRAM}.exe\""), arguments(event, tool));
+    let arguments = arguments(event, tool);
     let otherwise = gone(event, tool).map(|reply| format!(" else {{ '{reply}' }}"));
     let otherwise = otherwise.unwrap_or_default();
-    format!("if (Test-Path {program}) {{ & {program} {arguments} }}{otherwise}")
+    format!("if (Test-Path ~{PROGRAM}.exe) {{ ~{PROGRAM} {arguments} }}{otherwise}")
 }
 
 /// Names the entry in `hooks.<name>`, for a tool whose handlers are in no groups.
@@ -81,9 +105,19 @@ pub(crate) fn mention(event: Event, tool: &str) -> Select {
 }
 
 /// The entries of a tool whose hook file has Claude Code's shape and event names.
-pub(crate) fn claim_usual(tool: &str, file: &SharedFile, events: &[Event], out: &mut Output) {
+pub(crate) fn claim_usual(
+    tool: &str,
+    file: &SharedFile,
+    events: &[Event],
+    facts: &Facts<'_>,
+    out: &mut Output,
+) {
     for &event in events {
-        out.dispatcher(file, grouped(&["hooks", event.name()], event, tool), handler(event, tool));
+        out.dispatcher(
+            file,
+            grouped(&["hooks", event.name()], event, tool),
+            handler(event, tool, facts),
+        );
     }
 }
 
@@ -116,8 +150,8 @@ pub(crate) const WITHOUT_CONTEXT: &[(Event, &str)] =
 const UNSHOWN: &str = "runs the hook, but does not show its output to the agent";
 
 /// A handler in Claude Code's shape.
-pub(crate) fn handler(event: Event, tool: &str) -> Value {
-    json!({"type": "command", "command": command(event, tool), "timeout": TIMEOUT})
+pub(crate) fn handler(event: Event, tool: &str, facts: &Facts<'_>) -> Value {
+    json!({"type": "command", "command": command(event, tool, facts), "timeout": TIMEOUT})
 }
 
 /// The calls of the dispatcher in a part of a hook file, but for those that only Windows runs.

@@ -7,4 +7,5 @@ pub(crate) mod hook;
 pub(crate) mod permission;
 pub(crate) mod rule;
 
+pub(crate) mod escape;
 pub(crate) mod server;

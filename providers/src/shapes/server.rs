@@ -58,12 +58,16 @@ impl ServerCopy<'_> {
     }
 
     /// The transport to write. A stdio server that needs a secret starts through teamai, which
-    /// fills in `{{VAR}}` and refuses to start it without a value. A remote one gets the tool's
+    /// fills in `{{VAR}}` and `~/`, and refuses to start it without a value. A remote one gets the tool's
     /// own `reference` to each variable.
     pub(crate) fn transport(&mut self, reference: fn(&str) -> String) -> Transport {
         let names = self.secrets().join(", ");
-        if names.is_empty() {
-            return self.server.transport.clone();
+        // A file that teammates share holds no path of the member's, and there the directory
+        // decides whose values apply.
+        let is_shared = self.facts.reaches_git(&self.file.path);
+        let spelled = self.server.transport.in_home(self.facts.home);
+        if names.is_empty() && !(is_shared && spelled != self.server.transport) {
+            return spelled;
         }
         let placeholders = refer_all(&self.server, |name| format!("{{{{{name}}}}}"));
         let Transport::Stdio { command, args, env } = placeholders else {
@@ -73,19 +77,19 @@ impl ServerCopy<'_> {
             return refer_all(&self.server, reference);
         };
         let or = if self.is_stored() { "" } else { " or the tool's environment" };
-        self.remarks.push(format!(
-            "starts through teamai, which passes on {names} from your stored values{or}"
-        ));
-        // A file that teammates share holds no path of the member's, and there the directory
-        // decides whose values apply.
-        let is_shared = self.facts.reaches_git(&self.file.path);
+        self.remarks.push(match &*names {
+            "" => "starts through teamai, which finds each member's `~`".to_owned(),
+            _ => format!(
+                "starts through teamai, which passes on {names} from your stored values{or}"
+            ),
+        });
         let name = format!("teamai{}", std::env::consts::EXE_SUFFIX);
         let own = self.facts.home.join(".teamai").join("bin").join(name);
         let program = if is_shared { "teamai".into() } else { own.to_string_lossy().into_owned() };
         let team = Some(self.env.team.clone()).filter(|id| !id.is_empty() && !is_shared);
 
         let (secret, plain): (Vec<_>, Vec<_>) =
-            env.into_iter().partition(|(_, value)| value.contains("{{"));
+            env.into_iter().partition(|(_, value)| value.contains("{{") || value.starts_with("~/"));
         let options = (team.into_iter().map(|id| ("--team", id)))
             .chain(self.secrets().into_iter().map(|name| ("--needs", name)))
             .chain(secret.iter().map(|(key, value)| ("--env", format!("{key}={value}"))))
@@ -154,7 +158,7 @@ pub(crate) fn is_sse(server: &Server) -> bool {
 }
 
 pub(crate) fn has_reference(text: &str) -> bool {
-    segments(text).iter().any(|segment| matches!(segment, Segment::Variable(_)))
+    segments(text).iter().any(|segment| matches!(segment, Segment::Variable(..)))
 }
 
 pub(crate) fn cannot_refer_in(what: &str) -> String {
@@ -163,16 +167,12 @@ pub(crate) fn cannot_refer_in(what: &str) -> String {
 
 /// The server's transport, with each variable as `reference` writes it.
 pub(crate) fn refer_all(server: &Server, reference: impl Fn(&str) -> String) -> Transport {
-    server.transport.map_text(|text| refer(text, &reference))
+    server.transport.fill(|name, _| reference(name))
 }
 
 /// The same for one text.
 pub(crate) fn refer(text: &str, reference: impl Fn(&str) -> String) -> String {
-    let write = |segment| match segment {
-        Segment::Text(text) => text.to_owned(),
-        Segment::Variable(name) => reference(name),
-    };
-    segments(text).into_iter().map(write).collect()
+    teamai_schemas::fill(text, |name, _| reference(name))
 }
 
 /// `${VAR}`, as the team wrote it.

@@ -90,7 +90,7 @@ pub fn profiles(facts: &Facts<'_>) -> Vec<PathBuf> {
     if login == Some("fish") || facts.files.is_folder(&fish) {
         files.push(fish.join("conf.d").join("teamai.fish"));
     }
-    let is_default = files.is_empty() && !cfg!(windows);
+    let is_default = files.is_empty() && !facts.is_windows();
     if login == Some("bash") || exists(&home.join(".bashrc")) || is_default {
         files.push(home.join(".bashrc"));
         // A login shell reads only the first of these.

@@ -7,7 +7,10 @@ pub(super) const ANTIGRAVITY: Provider = Provider {
     commands,
     permissions,
     agent,
-    server: |copy| Ok(untyped(without_sse(copy.lose_timeout().without_references()?)?)),
+    server: |copy| {
+        Ok(untyped(without_sse(copy.lose_timeout().without_references()?)?)
+            .renamed("url", "serverUrl"))
+    },
     hooks: HookEntries::Own(dispatch),
     finish: |_, layout, facts, out| layout.claim_plugin("teamai", facts, out),
     ..Provider::new("agy", "Antigravity", ".gemini/config", layout)
@@ -57,7 +60,7 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     let file = SharedFile::plain(tool.home(facts).join("hooks.json"), Format::Json);
     for &event in events {
         let name = if event == Event::PROMPT_SUBMIT { "PreInvocation" } else { event.name() };
-        let mut handler = hook::handler(event, tool.id);
+        let mut handler = hook::handler(event, tool.id, facts);
         if matches!(event, Event::PRE_TOOL_USE | Event::POST_TOOL_USE) {
             handler = json!({"matcher": "*", "hooks": [handler]});
         }

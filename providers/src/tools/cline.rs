@@ -69,8 +69,11 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     // The extension reads no other folder, and the CLI reads this one too.
     let folder = facts.home.join(DOCUMENTS).join("Hooks").into();
     for (event, name) in hook::named(events, EVENTS) {
-        let script = format!("#!/bin/sh\n{}\n", hook::command(event, tool.id));
-        let content = Content::Bytes { bytes: script.into_bytes().into(), executable: true };
+        let (name, script) = &match facts.is_windows() {
+            true => (format!("{name}.ps1"), format!("{}\n", hook::powershell(event, tool.id))),
+            false => (name.to_owned(), format!("#!/bin/sh\n{}\n", hook::posix(event, tool.id))),
+        };
+        let content = Content::Bytes { bytes: script.as_bytes().into(), executable: true };
         out.file(&Support::Hooks.address(), &folder, name, content);
     }
 }

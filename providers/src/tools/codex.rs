@@ -13,6 +13,7 @@ pub(super) const CODEX: Provider = Provider {
     server,
     hooks: HookEntries::Own(dispatch),
     deny_loss,
+    finish,
     ..Provider::new("codex", "Codex", ".codex", layout)
 };
 
@@ -35,6 +36,33 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     };
     let servers = ServerMap::at(folder.join("config.toml"), Format::Toml, &["mcp_servers"], facts);
     Layout { skills, servers, ..layout }
+}
+
+/// Codex reads 32 KiB of all a project's `AGENTS.md` files together, and the nested ones come last.
+/// So blocks in the first would crowd out the project's own.
+fn finish(tool: &Provider, layout: &Layout, facts: &Facts<'_>, out: &mut Output) {
+    const KEY: &str = "project_doc_max_bytes";
+    /// One value for all projects, since they share the key.
+    const ROOM: u64 = 1 << 20;
+    let (Some(_), Ok(RulePlace::Blocks(file))) = (facts.project(), &layout.rules) else { return };
+    let blocks = out.claims.iter().filter(|claim| claim.place.path == *file);
+    let sizes = blocks.filter_map(|claim| match &claim.content {
+        Content::Entry { value, .. } => Some(value.as_str()?.len() as u64),
+        _ => None,
+    });
+    let (size, loader) = (sizes.sum::<u64>(), Support::RuleLoader.address());
+    let own = tool.read("config.toml", Format::Toml, facts)[KEY].as_u64();
+    if size > 0 && own.is_none_or(|own| own == ROOM) {
+        let config = SharedFile::private(tool.home(facts).join("config.toml"), Format::Toml);
+        out.set(&loader, &config, &[KEY], json!(ROOM));
+    }
+    let room = own.unwrap_or(ROOM);
+    if size > room / 2 {
+        let loss = format!(
+            "the team's rules take {size} of the {room} bytes that it reads of AGENTS.md files"
+        );
+        out.note(&loader, format!("{loss}; raise `{KEY}` in its config.toml"));
+    }
 }
 
 fn deny_loss(deny: &Permission) -> Option<&'static str> {
@@ -90,13 +118,13 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     let present = facts.parse(&hooks.path, Format::Json);
     // Codex follows the links in `CODEX_HOME`, but takes `HOME` as it is spelled.
     let named = match (tool.moved_home(facts), facts.path_in("HOME")) {
-        (None, Some(home)) if cfg!(unix) => home.join(tool.usual_home).join("hooks.json"),
+        (None, Some(home)) if !facts.is_windows() => home.join(tool.usual_home).join("hooks.json"),
         (Some(moved), _) => facts.files.real(&moved).join("hooks.json"),
         _ => hooks.path.to_path_buf(),
     };
     out.note_hooks("marks teamai's own hook entries as trusted in config.toml, and nothing else");
     for &event in events {
-        let mut handler = hook::handler(event, tool.id);
+        let mut handler = hook::handler(event, tool.id, facts);
         if event == Event::SESSION_START || event == Event::PROMPT_SUBMIT {
             // No limit. By default Codex cuts the middle out of context above 2500 tokens.
             handler["additionalContextLimit"] = json!(0);
@@ -115,8 +143,10 @@ fn remote(url: String, headers: Vec<(String, String)>) -> Result<Fields, String>
     for (header, value) in &headers {
         let is_login = header.eq_ignore_ascii_case("authorization");
         match segments(value)[..] {
-            [Segment::Text("Bearer "), Segment::Variable(name)] if is_login => bearer = Some(name),
-            [Segment::Variable(name)] => named.push((header.clone(), name.to_owned())),
+            [Segment::Text("Bearer "), Segment::Variable(name, _)] if is_login => {
+                bearer = Some(name)
+            }
+            [Segment::Variable(name, _)] => named.push((header.clone(), name.to_owned())),
             _ if !has_reference(value) => plain.push((header.clone(), value.clone())),
             _ => return Err(cannot_refer_in(&format!("part of the header {header}"))),
         }

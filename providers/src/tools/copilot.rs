@@ -12,6 +12,7 @@ pub(super) const COPILOT: Provider = Provider {
     commands: |tool, facts| Commands::at(tool.path("skills", facts), CommandFile::Skill),
     agent,
     server,
+    first_choice: ("tools", || json!(["*"])),
     server_place: |_, server, facts| {
         claude::upsets_muse(server, facts).then_some(Err(claude::UPSETS_MUSE))
     },
@@ -117,7 +118,7 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     for &event in events {
         let handler = json!({
             "type": "command",
-            "bash": hook::command(event, tool.id),
+            "bash": hook::posix(event, tool.id),
             "powershell": hook::powershell(event, tool.id),
             "timeoutSec": hook::TIMEOUT,
         });

@@ -47,7 +47,7 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     let file = file.requiring("version", 1);
     for (event, name) in hook::named(events, EVENTS) {
         let mut handler =
-            json!({"command": hook::command(event, tool.id), "timeout": hook::TIMEOUT});
+            json!({"command": hook::command(event, tool.id, facts), "timeout": hook::TIMEOUT});
         if event == Event::PRE_TOOL_USE {
             // Only this event says which server an MCP tool belongs to.
             let entry = hook::flat("beforeMCPExecution", event, tool.id);

@@ -42,7 +42,7 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     let hooks = tool.home(facts).join("teamai-hooks.json");
     let config = json!({"configPath": hooks.to_string_lossy()});
     let row = patch(HOOKS_ID, "dsh-hooks-claude-code", config).into();
-    hook::claim_usual(tool.id, &SharedFile::plain(hooks, Format::Json), events, out);
+    hook::claim_usual(tool.id, &SharedFile::plain(hooks, Format::Json), events, facts, out);
     let patches = SharedFile::private(tool.home(facts).join(PATCHES), Format::Yaml);
     out.dispatcher(&patches, item(&[], Select::Mentions(HOOKS_ID.to_owned())), row);
 }

@@ -45,6 +45,11 @@ const AGENT_KEYS: &[&str] = &[
 
 /// The entry of Gemini CLI and its forks, where `url` means sse.
 pub(super) fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let texts = copy.server.transport.texts();
+    let mut words = texts.iter().flat_map(|text| text.split('$').skip(1));
+    if words.any(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase())) {
+        copy.note("takes `$NAME` for a variable, and fills it in if one of that name is set");
+    }
     let url = if is_sse(&copy.server) { "url" } else { "httpUrl" };
     let fields = untyped(copy.forwarding(dollar_reference)).renamed("url", url);
     Ok(fields.with("timeout", copy.server.timeout))
@@ -83,7 +88,7 @@ fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
 fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
     let settings = SharedFile::plain(tool.home(facts).join("settings.json"), Format::Jsonc);
     for (event, name) in hook::named(&hook::with_late_start(events), EVENTS) {
-        let mut handler = hook::handler(event, tool.id);
+        let mut handler = hook::handler(event, tool.id, facts);
         handler["timeout"] = json!(hook::TIMEOUT * 1000);
         out.dispatcher(&settings, hook::grouped(&["hooks", name], event, tool.id), handler);
     }

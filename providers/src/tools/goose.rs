@@ -4,8 +4,11 @@ use super::prelude::*;
 
 pub(super) const GOOSE: Provider = Provider {
     project_folder: ".goose",
+    variables: &["GOOSE_PATH_ROOT", "XDG_CONFIG_HOME"],
+    home,
     agent: |copy| copy.usual(ToolList::Lacking, None),
     server,
+    first_choice: ("enabled", || json!(true)),
     hooks: HookEntries::Own(dispatch),
     hook_loss: hook::WITHOUT_CONTEXT,
     finish: |_, layout, facts, out| layout.claim_plugin(PLUGIN, facts, out),
@@ -14,6 +17,12 @@ pub(super) const GOOSE: Provider = Provider {
 
 /// Antigravity loads a project's plugins from the same folder, and has the name `teamai`.
 const PLUGIN: &str = "teamai-goose";
+
+fn home(tool: &Provider, facts: &Facts<'_>) -> PathBuf {
+    let roaming = || Some(facts.on_windows("APPDATA")?.join("Block").join("goose"));
+    let root = tool.moved_home(facts).or_else(roaming);
+    root.map_or_else(|| facts.config_home().join("goose"), |root| root.join("config"))
+}
 
 fn plugin(top: &Path) -> PathBuf {
     top.join(".agents").join("plugins").join(PLUGIN)
@@ -54,9 +63,9 @@ fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
 }
 
 fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-    let hooks =
-        SharedFile::plain(plugin(facts.home).join("hooks").join("hooks.json"), Format::Json);
-    hook::claim_usual(tool.id, &hooks, events, out);
+    let plugin = plugin(tool.moved_home(facts).as_deref().unwrap_or(facts.home));
+    let hooks = SharedFile::plain(plugin.join("hooks").join("hooks.json"), Format::Json);
+    hook::claim_usual(tool.id, &hooks, events, facts, out);
     let manifest = format!("{:#}\n", json!({"name": PLUGIN}));
-    hook::claim_bridge(plugin(facts.home).join("plugin.json"), &manifest, out);
+    hook::claim_bridge(plugin.join("plugin.json"), &manifest, out);
 }

@@ -21,7 +21,7 @@ const TIMEOUT: u64 = 300;
 
 fn home(tool: &Provider, facts: &Facts<'_>) -> PathBuf {
     let top = facts.path_in("HERMES_HOME").unwrap_or_else(|| {
-        let local = facts.path_in("LOCALAPPDATA").filter(|_| cfg!(windows));
+        let local = facts.on_windows("LOCALAPPDATA");
         let usual =
             local.map_or_else(|| facts.home.join(tool.usual_home), |data| data.join("hermes"));
         let mut path = usual.into_os_string();
@@ -59,7 +59,10 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     let consents = SharedFile::plain(home.join("shell-hooks-allowlist.json"), Format::Json);
     for (event, name) in hook::named(&hook::with_late_start(events), EVENTS) {
         // It splits the command into words, and starts no shell.
-        let command = format!("sh -c '{}'", hook::command(event, tool.id));
+        let command = match facts.is_windows() {
+            true => hook::command(event, tool.id, facts),
+            false => format!("sh -c '{}'", hook::posix(event, tool.id)),
+        };
         let handler = json!({"command": command, "timeout": TIMEOUT});
         out.dispatcher(&config, hook::flat(name, event, tool.id), handler);
         let consent = json!({"event": name, "command": command});

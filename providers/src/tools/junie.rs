@@ -10,6 +10,7 @@ pub(super) const JUNIE: Provider = Provider {
     // Only its CLI has hooks.
     hooks: HookEntries::Usual("config.json", Format::Json),
     hook_loss: hook::WITHOUT_CONTEXT,
+    finish,
     ..Provider::new("junie", "Junie", ".junie", layout)
 };
 
@@ -23,6 +24,16 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
         layout.rules = Ok(RulePlace::Blocks(text));
     }
     layout
+}
+
+/// Once a project has a rules folder, Junie no longer reads `guidelines.md` by itself.
+fn finish(tool: &Provider, layout: &Layout, facts: &Facts<'_>, out: &mut Output) {
+    let Ok(RulePlace::Folder(rules, _)) = &layout.rules else { return };
+    let has_rules = out.claims.iter().any(|claim| claim.root == *rules);
+    if has_rules && facts.is_file(&tool.path("guidelines.md", facts)) {
+        let text = Content::text("Before you start, read `.junie/guidelines.md`, and follow it.\n");
+        out.file(&Support::RuleLoader.address(), rules, "teamai-context-guidelines.md", text);
+    }
 }
 
 fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {

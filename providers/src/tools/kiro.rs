@@ -66,7 +66,7 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
             "name": format!("teamai-{}", event.argument()),
             "trigger": event.name(),
             "enabled": true,
-            "action": {"type": "command", "command": hook::command(event, tool.id)},
+            "action": {"type": "command", "command": hook::command(event, tool.id, facts)},
             "timeout": hook::TIMEOUT,
         });
         out.dispatcher(&file, item(&["hooks"], hook::mention(event, tool.id)), handler);

@@ -75,7 +75,7 @@ pub static PROVIDERS: &[&Provider] = &[
     &zcode::ZCODE,
     &zed::ZED,
     &generic::GENERIC,
-    &skills_only::named("aider", "Aider", ".aider"),
+    &skills_only::AIDER,
     &skills_only::named("augment", "Augment", ".augment"),
     &skills_only::named("autoclaw", "AutoClaw", ".openclaw-autoclaw"),
     &skills_only::named("easyclaw", "EasyClaw", ".easyclaw"),

@@ -16,12 +16,15 @@ pub(super) const OPENCODE: Provider = Provider {
     // A plugin in the project too would fire twice.
     hooks: HookEntries::Plugin("plugins/teamai-hooks.js", bridges::OPENCODE),
     finish,
+    first_choice: ("enabled", || json!(true)),
     ..Provider::new("opencode", "OpenCode", ".config/opencode", layout)
 };
 
 pub(super) const KILO: Provider = Provider {
     variables: &["KILO_CONFIG_DIR", "KILO_CONFIG", "XDG_CONFIG_HOME"],
     project_folder: ".kilo",
+    installed: |tool, facts| tool.has_home(facts) || facts.has_folder(".kilo"),
+    layout: kilo_layout,
     server_place: kilo_server_place,
     ..OPENCODE.edition("kilo", "Kilo CLI", ".config/kilo")
 };
@@ -74,6 +77,15 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let servers = ServerMap::at(config, Format::Jsonc, &["mcp"], facts);
     Layout::usual(&tool.folder(facts), RuleFile::Unscoped, servers)
         .also(&[AGENTS_SKILLS, CLAUDE_SKILLS], facts)
+}
+
+/// Its editor extension keeps skills in `~/.kilo`, which the CLI reads too.
+fn kilo_layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    let mut layout = layout(tool, facts);
+    if let (Ok(skills), true) = (&mut layout.skills, facts.has_folder(".kilo")) {
+        skills.own = facts.under(".kilo/skills");
+    }
+    layout
 }
 
 /// One agent of the wrong shape stops OpenCode from starting.
@@ -129,7 +141,18 @@ fn finish(tool: &Provider, layout: &Layout, facts: &Facts<'_>, out: &mut Output)
     let patterns: BTreeSet<String> =
         folders.filter_map(|claim| claim.place.path.parent()).map(pattern).collect();
     let document = Document { private: facts.project().is_none(), ..Document::new(Format::Jsonc) };
-    let config = SharedFile::new(config(tool, facts), document);
+    // Of the configs in one folder only one's list counts, so ours joins the member's.
+    let top = pattern(rules);
+    let is_ours = |entry: &str| entry.starts_with(top.split('*').next().unwrap_or_default());
+    let has_own = |file: &PathBuf| {
+        let list = facts.parse(file, Format::Jsonc)["instructions"].take();
+        list.as_array().into_iter().flatten().filter_map(Value::as_str).any(|it| !is_ours(it))
+    };
+    let (usual, folder) = (config(tool, facts), tool.folder(facts));
+    let names = config_names(tool).into_iter().chain(["config.json".to_owned()]);
+    let siblings = names.take(facts.by_scope(3, 2)).map(|name| folder.join(name));
+    let mut siblings = siblings.filter(|_| usual.parent() == Some(&folder));
+    let config = SharedFile::new(siblings.find(has_own).unwrap_or_else(|| usual.clone()), document);
     for pattern in patterns {
         out.list(&Support::RuleLoader.address(), &config, &["instructions"], &pattern);
     }

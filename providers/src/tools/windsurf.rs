@@ -4,7 +4,8 @@ use super::prelude::*;
 
 pub(super) const WINDSURF: Provider = Provider {
     project_folder: ".devin",
-    home: |tool, facts| facts.home.join(if is_old(facts) { OLD_HOME } else { tool.usual_home }),
+    variables: &["XDG_CONFIG_HOME"],
+    home: |_, facts| if is_old(facts) { facts.home.join(OLD_HOME) } else { new_home(facts) },
     commands,
     permissions,
     agent,
@@ -27,8 +28,12 @@ const TOOLS: ToolNames = &[
 const OLD_HOME: &str = ".codeium/windsurf";
 const OLD_RULES_LIMIT: usize = 6000;
 
+fn new_home(facts: &Facts<'_>) -> PathBuf {
+    facts.on_windows("APPDATA").unwrap_or_else(|| facts.config_home()).join("devin")
+}
+
 fn is_old(facts: &Facts<'_>) -> bool {
-    !facts.has_folder(WINDSURF.usual_home) && facts.has_folder(OLD_HOME)
+    !facts.files.is_folder(&new_home(facts)) && facts.has_folder(OLD_HOME)
 }
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {

@@ -56,10 +56,16 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     let config = SharedFile::private(path, Format::Json);
     out.dispatcher(&config, Entry::Key(keys(&["hooks", "enabled"])), json!(true));
     for &event in events {
+        let (shell, args) = match facts.is_windows() {
+            true => {
+                ("powershell", json!(["-NoProfile", "-Command", hook::powershell(event, tool.id)]))
+            }
+            false => ("sh", json!(["-c", hook::posix(event, tool.id)])),
+        };
         let handler = json!({
             "type": "process",
-            "command": "sh",
-            "args": ["-c", hook::command(event, tool.id)],
+            "command": shell,
+            "args": args,
             "timeoutMs": hook::TIMEOUT * 1000,
         });
         let entry = hook::grouped(&["hooks", "events", event.name()], event, tool.id);

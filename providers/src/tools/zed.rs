@@ -28,7 +28,7 @@ const RULE_FILES: &[&str] = &[
 ];
 
 fn home(tool: &Provider, facts: &Facts<'_>) -> PathBuf {
-    let roaming = facts.path_in("APPDATA").filter(|_| cfg!(windows));
+    let roaming = facts.on_windows("APPDATA");
     roaming.map_or_else(|| facts.home.join(tool.usual_home), |data| data.join("Zed"))
 }
 

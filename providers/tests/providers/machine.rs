@@ -126,6 +126,7 @@ impl Machine {
                 _ => delivery.resources.push(resource),
             }
         }
+        delivery.links = teamai_providers::Links::of(&team, &Vec::from_iter(&team.resources));
         let earlier = self.claims().filter_map(|it| teamai_schemas::Permission::at(&it.resource));
         delivery.earlier_permissions = earlier.collect();
         self.ask(&team.settings, |facts| deliver(&delivery, facts))

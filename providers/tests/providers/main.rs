@@ -10,6 +10,7 @@ mod hooks;
 mod machine;
 mod managed;
 mod manual;
+mod meaning;
 mod permissions;
 mod saved;
 mod vendors;

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::programs::{self, Arguments};
 use super::shell::{self, DEEPEST};
 use super::sweep::{self, Sweep, is_glob};
-use super::wildcard::matches;
 use super::{Anchor, PathPattern, Permission, RuleEffect, Subject, family};
 use crate::call_path::tidy;
+use crate::wildcard::matches;
 
 const KEYWORDS: &[&str] = &["!", "{", "if", "then", "elif", "else", "while", "until", "do"];
 /// Programs that run the command in their arguments.

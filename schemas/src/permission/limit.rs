@@ -1,6 +1,6 @@
 //! What a team's policy says of the built-in agent alone.
 
-use super::wildcard::matches;
+use crate::wildcard::matches;
 
 /// A key under `agent:` in `permissions.yaml`. Of two values the lower is the stricter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::EnumIter)]

@@ -6,7 +6,6 @@ mod path;
 mod programs;
 mod shell;
 mod sweep;
-mod wildcard;
 
 use std::fmt;
 
@@ -15,7 +14,7 @@ pub use self::limit::{Limit, ToolFilter};
 pub use self::path::{Anchor, PathPattern};
 pub use self::shell::simple_commands;
 pub use self::sweep::Sweep;
-use self::wildcard::{head, matches};
+use crate::wildcard::{head, matches};
 use crate::{Address, Kind};
 
 /// The list that a rule is in. Where two rules meet, the greater wins.

@@ -151,5 +151,32 @@ fn extras(root: Field<'_>) -> BTreeMap<String, Map<String, Value>> {
     let severity = |id: &str| error_if(meant(id, TOOL_IDS).is_some());
     let is_tool = |it: &Field<'_>| it.at_key().must_be_tool(severity(it.key), it.key);
     let tools = root.mapping("tool_extras").filter(is_tool).inspect(|tool| _ = tool.expect_map());
-    tools.map(|tool| (tool.key.to_owned(), tool.to_object())).collect()
+    let fields =
+        |tool: Field<'_>| tool.entries().map(|it| (it.key.to_owned(), as_written(it))).collect();
+    tools.map(|tool| (tool.key.to_owned(), fields(tool))).collect()
+}
+
+/// A number that would be written another way, as `1.10` or `007`, is a version or an id and stays
+/// text, unless its key takes a quantity.
+fn as_written(node: Field<'_>) -> Value {
+    const QUANTITIES: &[&str] = &[
+        "budget",
+        "limit",
+        "max",
+        "penalty",
+        "steps",
+        "temperature",
+        "threshold",
+        "timeout",
+        "tokens",
+        "top",
+        "turns",
+    ];
+    let is_quantity = || QUANTITIES.iter().any(|word| node.key.to_lowercase().contains(word));
+    match (node.to_json(), node.text()) {
+        (Value::Number(it), Some(text)) if it.to_string() != text && !is_quantity() => text.into(),
+        (Value::Array(_), _) => node.items().map(as_written).collect(),
+        (Value::Object(_), _) => node.entries().map(|it| (it.key, as_written(it))).collect(),
+        (value, _) => value,
+    }
 }

@@ -14,6 +14,7 @@ pub(super) struct Collector {
     pub(super) resources: RefCell<Vec<Resource>>,
     pub(super) problems: RefCell<Vec<Problem>>,
     pub(super) gaps: RefCell<Vec<Gap>>,
+    pub(super) references: RefCell<crate::References>,
     pub(super) total: Total,
 }
 

@@ -27,11 +27,21 @@ pub(super) struct Markdown {
     loose: Vec<Statement>,
 }
 
+/// Where the opening `---` would be. After blank lines it is a horizontal rule, unless a key follows.
+fn opening(text: &str) -> usize {
+    let rest = without_blank_lines(text);
+    let mut lines = rest.lines();
+    let is_key = |line| loose::split_key(line).is_some_and(|(key, _)| !key.contains([' ', '*']));
+    let opens = lines.next().is_some_and(is_fence) && lines.next().is_some_and(is_key);
+    if opens { text.len() - rest.len() } else { 0 }
+}
+
 /// Where the closing `---` line is, with its newline.
 pub(super) fn closing_fence(text: &str) -> Option<Range<usize>> {
-    let mut lines = text.split_inclusive('\n');
+    let open = opening(text);
+    let mut lines = text[open..].split_inclusive('\n');
     lines.next().filter(|line| is_fence(line))?;
-    let starts = text.match_indices('\n').map(|(at, _)| at + 1);
+    let starts = text[open..].match_indices('\n').map(|(at, _)| open + at + 1);
     let (start, line) = starts.zip(lines).find(|(_, line)| is_fence(line))?;
     Some(start..start + line.len())
 }
@@ -46,11 +56,15 @@ fn is_fence(line: &str) -> bool {
 }
 
 impl Markdown {
-    pub(super) fn parse(page: Page) -> Fallible<Self> {
+    pub(super) fn parse(mut page: Page) -> Fallible<Self> {
         let Some(fence) = closing_fence(&page.text) else { return Self::all_body(page) };
         size::YAML.check(&page.path, fence.start)?;
-        let inside = page.text[..fence.start].split_once('\n').unwrap_or_default().1;
-        let (mut head, mut loose) = (format!("---\n{inside}"), Vec::new());
+        let (blank, rest) = page.text[..fence.start].split_at(opening(&page.text));
+        // The blank lines stay for now, so that a fault is shown on its own line.
+        let blank = "\n".repeat(blank.matches('\n').count());
+        let inside = rest.split_once('\n').unwrap_or_default().1;
+        let (mut head, mut loose) = (format!("{blank}---\n{inside}"), Vec::new());
+        page.was_odd |= !blank.is_empty();
         let root = parse_leniently(&mut head, &mut loose).map_err(|fault| {
             let offset = page.place_of(&line_starts(&head), fault.offset..fault.offset).start;
             page.fault(YamlError { offset, ..fault })
@@ -113,7 +127,7 @@ impl Markdown {
     /// The whole file, with `head` for everything before the closing `---`.
     pub(super) fn with_head(&self, head: &str) -> String {
         let fence = if self.has_frontmatter() { "---\n" } else { "" };
-        [head, fence, &self.document.page.text[self.body_start..]].concat()
+        [head.trim_start_matches('\n'), fence, &self.document.page.text[self.body_start..]].concat()
     }
 
     /// Warns of each value that had to be quoted, but for the keys that are `let_off`. Globs always

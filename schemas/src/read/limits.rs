@@ -96,6 +96,7 @@ const MEMBER_KEYS: &[&str] = &[
     "approvals",
     "disabledAgents",
     "enabledAgents",
+    "excluded",
     "excludedSkills",
     "gitExcludeEnabled",
     "primaryRole",
@@ -113,7 +114,7 @@ const fn member(
     Watched { setting, known: MEMBER_KEYS, words, example }
 }
 
-pub(super) const MEMBERS: [Watched; 7] = [
+pub(super) const MEMBERS: [Watched; 8] = [
     member(Slip::APPROVALS, &["approvals", "approve", "requireapproval"], "approvals: executables"),
     member(Slip::GIT_EXCLUDE, &["gitexclude", "gitexcludeenabled"], "gitExcludeEnabled: true"),
     member(
@@ -123,6 +124,7 @@ pub(super) const MEMBERS: [Watched; 7] = [
     ),
     member(Slip::LIMIT, &["enabledagents", "enabledtools"], "enabledAgents: [...]"),
     member(Slip::LIMIT, &["excludedskills", "disabledskills"], "excludedSkills: [...]"),
+    member(Slip::EXCLUDED, &["excluded", "exclusions"], "excluded: [...]"),
     member(Slip::LIMIT, &["primaryrole", "additionalroles", "role"], "primaryRole: ROLE"),
     member(Slip::LIMIT, &["projects"], "projects: [...]"),
 ];

@@ -122,6 +122,8 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
 
     let (mut resources, problems) = (found.resources.take(), tidy(found.problems.take()));
     loaded::mark(&mut resources, blobs);
+    links::note_all(repo, &resources);
+    team.references = found.references.take();
     resources.sort_by(|a, b| (&a.address, &a.source).cmp(&(&b.address, &b.source)));
     tracing::debug!(files = files.len(), problems = problems.len(), "read the team's files");
     Team { resources, submodules, gaps: found.gaps.take(), problems, ..team }

@@ -18,7 +18,7 @@ pub(super) struct Page {
     pub(super) path: String,
     pub(super) text: String,
     /// Whether the bytes would hide frontmatter from a tool: they began with a byte order mark, as
-    /// UTF-16 always does here, or their first line ended in a lone CR.
+    /// UTF-16 always does here, or with a blank line, or their first line ended in a lone CR.
     pub(super) was_odd: bool,
     /// Where its problems go: to the team that it is read with, or else to a collector of its own.
     pub(super) found: Rc<Collector>,

@@ -53,7 +53,7 @@ fn profile(entry: Field<'_>) -> Option<Body> {
     if let Some((node, (fault, help))) = entry.get("base_url").zip(url.and_then(url_fault)) {
         node.error(format!("`base_url` {fault}"), help);
     }
-    let is_placeholder = |key| matches!(segments(key)[..], [Segment::Variable(_)]);
+    let is_placeholder = |key| matches!(segments(key)[..], [Segment::Variable(_, None)]);
     if let Some(node) = entry.get("api_key").filter(|node| !node.text().is_some_and(is_placeholder))
     {
         let help =

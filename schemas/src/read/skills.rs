@@ -1,6 +1,10 @@
 //! Reads `skills/[<ns>/]<name>/`. Only its `SKILL.md` is opened, unless it is a plugin.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde_json::Map;
+use teamai_documents::{Edit, Entry, Format, Marks, edit};
 
 use super::check::Field;
 use super::found::case_collision;
@@ -8,10 +12,11 @@ use super::frontmatter::{self, Markdown};
 use super::page::quoted;
 use super::paths;
 use super::repo::Repo;
-use super::skill_code;
+use super::{links, skill_code};
 use crate::loadable::is_script;
 use crate::{
-    About, Body, CheckName, FileMode, Kind, Problem, Resource, Skill, SkillFile, Source, TreeFile,
+    About, Body, CODEX_POLICY, CheckName, CommandPiece, FileMode, Kind, Problem, Resource, Skill,
+    SkillFile, Source, TreeFile,
 };
 
 const MAIN: &str = "SKILL.md";
@@ -105,12 +110,47 @@ fn folder(repo: &Repo<'_>, name: &str, namespace: Option<&str>, path: &str, file
         markdown.warn_of_repairs(&[]);
         let description = describe(&markdown, name);
         let needs_repair = markdown.document.page.was_odd || markdown.was_loose();
-        let repaired = needs_repair.then(|| markdown.strict().into());
+        let has_links = links::note(repo, path, &main.path, markdown.body());
+        let repaired = (needs_repair || has_links).then(|| markdown.strict().into());
         let allowed_tools = markdown.root().get("allowed-tools").map(Field::to_json);
         let manual = markdown.root().get("disable-model-invocation").map(Field::to_json);
         let is_manual = manual.is_some_and(|value| crate::yes_or_no(&value) == Some(true));
-        Ok(Body::Skill(Skill { description, files, repaired, allowed_tools, is_manual, embedded }))
+        let codex_policy = is_manual.then(|| codex_policy(repo, path)).flatten();
+        let claude_only = claude_only(&markdown);
+        Ok(Body::Skill(Skill {
+            description,
+            files,
+            repaired,
+            allowed_tools,
+            is_manual,
+            codex_policy,
+            claude_only,
+            embedded,
+        }))
     });
+}
+
+/// `None` if the skill's own file cannot be edited, and so stays as it is.
+fn codex_policy(repo: &Repo<'_>, folder: &str) -> Option<Arc<str>> {
+    let own = repo.file(&format!("{folder}/{CODEX_POLICY}")).map(|file| repo.bytes(file));
+    let entry = &Entry::Key(vec!["policy".to_owned(), "allow_implicit_invocation".to_owned()]);
+    let (own, edits) = (own.transpose().ok()?, [Edit { entry, value: Some(&false.into()) }]);
+    let new = edit(Format::Yaml, own.as_deref(), &edits, &Map::new(), &mut Marks::default());
+    Some(String::from_utf8(new.ok()??).ok()?.into())
+}
+
+fn claude_only(markdown: &Markdown) -> Vec<&'static str> {
+    let (root, body) = (markdown.root(), markdown.body());
+    let runs_shell =
+        || CommandPiece::of_prompt(body).iter().any(|it| matches!(it, CommandPiece::Shell(_)));
+    let uses = [
+        ("`$ARGUMENTS`", body.contains("$ARGUMENTS")),
+        ("`${CLAUDE_…}`", body.contains("${CLAUDE_")),
+        ("inline shell", (body.contains("!`") || body.contains("```!")) && runs_shell()),
+        ("`hooks`", root.get("hooks").is_some()),
+        ("`context: fork`", root.text_of("context") == Some("fork")),
+    ];
+    uses.into_iter().filter_map(|(what, is_used)| is_used.then_some(what)).collect()
 }
 
 fn skill_files(repo: &Repo<'_>, files: &Files<'_>) -> Vec<SkillFile> {

@@ -15,6 +15,24 @@ use crate::{
 const LOCK_VERSION: &str = "1";
 const MOST_SOURCES: usize = 100;
 
+/// Folders whose skills a source does not mean to offer. One of them is taken only by name.
+const SAMPLES: &[&str] = &[
+    "deprecated",
+    "example",
+    "examples",
+    "fixture",
+    "fixtures",
+    "sample",
+    "samples",
+    "template",
+    "templates",
+    "test",
+    "testdata",
+    "tests",
+    "third_party",
+    "vendor",
+];
+
 /// No skill has this name, so an error about it holds none of the team's own. A [`Gap`] holds what
 /// came from the source.
 fn about() -> About {
@@ -205,8 +223,27 @@ fn offered(repo: &Repo<'_>, source: &Subscription) -> Option<BTreeMap<String, St
     let mains = repo.under(&start).filter(|(path, _)| !paths::is_left_out(path));
     let mut folders: Vec<&str> =
         mains.filter_map(|(_, file)| file.path.strip_suffix("/SKILL.md")).collect();
-    // Of two with one name, a tool's hidden copy loses, and then the deeper one.
-    folders.sort_by_key(|folder| (folder[top.len()..].contains("/."), folder.matches('/').count()));
+    // Of two with one name, a sample loses, then a tool's hidden copy, then one outside `skills/`,
+    // and then the deeper one.
+    let is_sample = |folder: &str| {
+        let below = folder.get(start.len()..).unwrap_or_default().to_lowercase();
+        // Right under `skills/` is a skill's own name.
+        let above = below
+            .rsplit_once("/skills/")
+            .filter(|it| !it.1.contains('/'))
+            .map_or(&*below, |it| it.0);
+        above.split('/').any(|part| SAMPLES.contains(&part.trim_matches(['_', '.'])))
+    };
+    let rank = |folder: &str| {
+        let is_listed = folder.get(start.len()..).is_some_and(|it| it.starts_with("/skills/"));
+        (
+            is_sample(folder),
+            folder[top.len()..].contains("/."),
+            !is_listed,
+            folder.matches('/').count(),
+        )
+    };
+    folders.sort_by_cached_key(|folder| rank(folder));
     let all: HashSet<&str> = folders.iter().copied().collect();
     let mut offered = BTreeMap::new();
     for folder in folders {
@@ -215,8 +252,22 @@ fn offered(repo: &Repo<'_>, source: &Subscription) -> Option<BTreeMap<String, St
         let is_public = public.as_ref().is_none_or(|(skills, names)| {
             folder.starts_with(skills) && names.iter().any(|public| public == name)
         });
-        if is_public && !is_part {
-            offered.entry(name.to_owned()).or_insert_with(|| folder.to_owned());
+        let is_named = source.skills.iter().flatten().any(|wanted| wanted == name);
+        if !is_public || is_part || is_sample(folder) && !is_named && public.is_none() {
+            continue;
+        }
+        let first = offered.entry(name.to_owned()).or_insert_with(|| folder.to_owned());
+        let text = |folder: &str| repo.file(&format!("{folder}/SKILL.md")).map(|file| file.id);
+        let is_taken = is_named || source.skills.is_none();
+        if is_taken && rank(first) == rank(folder) && text(first) != text(folder) {
+            let [first, other] = [first, folder].map(|it| quoted(&it[top.len() + 1..]));
+            let message = format!(
+                "source `{}` has both {first} and {other}, and the first is taken",
+                source.name
+            );
+            let help = "name the folder to take skills from, under `path:`";
+            repo.found
+                .report(Problem::warning(source.source.clone(), message, help).about(about()));
         }
     }
     Some(offered)

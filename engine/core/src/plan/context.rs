@@ -135,7 +135,7 @@ impl Files for PlanContext<'_> {
     }
 
     fn system(&self) -> &str {
-        super::managed::system(self.machine)
+        self.machine.system()
     }
 
     fn policy(&self, source: &PolicySource) -> Vec<PolicyFile> {

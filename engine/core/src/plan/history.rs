@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use teamai_base::Result;
 use teamai_plans::Fingerprint;
-use teamai_schemas::{Address, FileMode, Kind, LOCK_FILE, TreeFile, read_team};
+use teamai_providers::Links;
+use teamai_schemas::{Address, FileMode, Kind, LOCK_FILE, Team, TreeFile, read_team};
 
 use super::context::{DesiredEntry, PlanContext, Wants};
 use crate::graph::{Graph, RecallSwitch};
@@ -25,8 +26,12 @@ pub fn earlier_wants(
     let now = store.files(tip)?;
     let takes = Wanted::of(&now, &blobs).is_some();
     let links: Vec<_> = now.iter().filter(|f| takes && f.mode == FileMode::Submodule).collect();
+    let targets = link_targets(&read_team(&now, &blobs), resources);
     let keep = |path: &str| {
-        bears_on(path, resources) || links.iter().any(|link| link.path.starts_with(path))
+        let folder = path.strip_suffix("SKILL.md").unwrap_or(path);
+        bears_on(path, resources)
+            || links.iter().any(|link| link.path.starts_with(path))
+            || targets.iter().any(|target| target.starts_with(folder) || path.starts_with(target))
     };
     let (mut memo, mut states, mut versions) =
         (TreeMemo::default(), HashSet::new(), HashSet::new());
@@ -47,15 +52,27 @@ pub fn earlier_wants(
         // No history says when the member had recall on.
         let audience = context.install.audience(&team);
         let selection = Graph::new(&team).select_with(&audience, false, RecallSwitch::ON);
-        let desired = context.desire(&selection, &|_| false);
+        let mut desired = context.desire(&selection, &|_| false);
         let asked = |address: &Address| resources.contains(address);
-        let found = context.wants(&desired.delivery, &team.settings, &blobs, &asked);
-        let mut new =
-            |want: &DesiredEntry| versions.insert((want.place.clone(), want.record.fingerprint));
-        wants.wants.extend(found.wants.into_iter().filter(&mut new));
-        wants.retired.forms.extend(found.retired.forms.into_iter().filter(&mut new));
+        // A copy that was made by hand has its links as they are written.
+        for _ in 0..=usize::from(!targets.is_empty()) {
+            let found = context.wants(&desired.delivery, &team.settings, &blobs, &asked);
+            let mut new = |want: &DesiredEntry| {
+                versions.insert((want.place.clone(), want.record.fingerprint))
+            };
+            wants.wants.extend(found.wants.into_iter().filter(&mut new));
+            wants.retired.forms.extend(found.retired.forms.into_iter().filter(&mut new));
+            desired.delivery.links = Links::default();
+        }
     }
     Ok(wants)
+}
+
+/// What `resources` link to. A link is rewritten only where its target is there too.
+fn link_targets(team: &Team, resources: &BTreeSet<Address>) -> BTreeSet<String> {
+    let asked = team.resources.iter().filter(|it| resources.contains(&it.address));
+    let links = asked.filter_map(|it| team.references.get(&it.source.path)).flatten();
+    links.map(|link| link.target.clone()).collect()
 }
 
 /// Whether a file, or a folder ending in `/`, can change what is delivered of `resources`.

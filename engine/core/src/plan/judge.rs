@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use serde_json::{Map, Value};
 use teamai_base::Result;
 use teamai_documents::{Entry, Format, Select};
 use teamai_plans::{Action, Content, DecisionInputs, Fingerprint, Found, Reason, decide, merge};
+use teamai_providers::MEMBERS_KEYS;
 use teamai_schemas::{Address, Blobs, Kind};
 
 use super::context::PlanContext;
@@ -169,8 +171,8 @@ impl Judge<'_> {
         Ok(())
     }
 
-    /// The member's edit joined with the team's, for Markdown alone: in a script or a config, two
-    /// edits that merge as lines can still break each other.
+    /// The member's edit joined with the team's: Markdown by lines, and a server by keys. In a
+    /// script or another config, two edits that merge as lines can still break each other.
     fn merged(&self, step: &Step, base: &Record) -> Option<(Content, Fingerprint)> {
         let subject = step.subject();
         let ending =
@@ -179,7 +181,10 @@ impl Judge<'_> {
             Some(document) => document.format == Format::Markdown,
             None => ["md", "mdc", "mdx", "markdown"].contains(&ending.to_lowercase().as_str()),
         };
-        let (member, executable) = markdown.then(|| current_bytes(&step.place, subject))??;
+        let is_server = step.kind() == Kind::Mcp && !base.holds_secret() && !subject.holds_secret();
+        let (member, executable) =
+            (markdown || is_server).then(|| current_bytes(&step.place, subject))??;
+        let merge = if markdown { merge } else { with_added_keys };
         let bytes = merge(&self.texts.delivered(base)?, &member, &self.texts.desired(step)?)?;
         Some(match &subject.document {
             Some(document) => {
@@ -194,6 +199,25 @@ impl Judge<'_> {
             }
         })
     }
+}
+
+/// The team's server with the keys that the member or their tool added. Those may hold a login, so
+/// they do not follow a server that now starts another program or leads elsewhere.
+fn with_added_keys(base: &[u8], member: &[u8], team: &[u8]) -> Option<Vec<u8>> {
+    const TARGET: &[&str] =
+        &["command", "cmd", "args", "url", "uri", "httpUrl", "serverUrl", "config"];
+    let fields = |bytes| serde_json::from_slice::<Map<String, Value>>(bytes).ok();
+    let (base, mut member, mut team) = (fields(base)?, fields(member)?, fields(team)?);
+    member.retain(|key, _| !MEMBERS_KEYS.contains(&key.as_str()));
+    let is_kept = |(key, value): (&String, &Value)| {
+        MEMBERS_KEYS.contains(&key.as_str()) || member.get(key) == Some(value)
+    };
+    let is_same =
+        base.iter().all(is_kept) && TARGET.iter().all(|key| base.get(*key) == team.get(*key));
+    member.retain(|key, _| !base.contains_key(key));
+    let fits = is_same && member.keys().all(|key| !team.contains_key(key));
+    team.extend(member);
+    fits.then(|| Value::Object(team).to_string().into_bytes())
 }
 
 /// Whether the place is a dispatcher entry or a bridge, which no one but teamai writes.

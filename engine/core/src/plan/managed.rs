@@ -13,10 +13,6 @@ fn for_tests<'m>(machine: &'m Machine, name: &str) -> Option<&'m str> {
     machine.variable(name).filter(|_| cfg!(debug_assertions))
 }
 
-pub(super) fn system(machine: &Machine) -> &str {
-    for_tests(machine, "TEAMAI_TEST_SYSTEM").unwrap_or(std::env::consts::OS)
-}
-
 /// Empty where there is no such source. Each is named by its path on the system.
 pub(super) fn read(machine: &Machine, source: &PolicySource) -> Vec<PolicyFile> {
     let real = |path: &Path| match for_tests(machine, "TEAMAI_TEST_SYSTEM_ROOT") {

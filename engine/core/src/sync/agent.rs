@@ -9,7 +9,7 @@ use teamai_plans::{Approval, Reason};
 use teamai_providers::Delivery;
 use teamai_schemas::{
     Address, Agent, Alias, Anchor, BlobId, Blobs, Body, Hook, Kind, Limit, Mode, Permission,
-    Problem, Rule, RuleEffect, Segment, Server, Skill, Subject, ToolFilter, segments,
+    Problem, Rule, RuleEffect, Server, Skill, Subject, ToolFilter,
 };
 
 use super::models::catalog::Catalog;
@@ -222,7 +222,12 @@ impl AgentResources {
             }
         }
         if own {
-            self.add_own(&Values::of(machine, &install.remote)?, &selection, &desired.delivery);
+            self.add_own(
+                &Values::of(machine, &install.remote)?,
+                &selection,
+                &desired.delivery,
+                &machine.home,
+            );
             let mut catalog = Catalog::new(machine, &selection);
             // A profile on loopback needs no key, so that alone would not keep prompts from it.
             catalog.team.retain(|it| {
@@ -234,7 +239,13 @@ impl AgentResources {
     }
 
     /// Takes what only the governing install gives: instructions, aliases, values and servers.
-    fn add_own(&mut self, values: &Values, selection: &Selection<'_>, delivery: &Delivery<'_>) {
+    fn add_own(
+        &mut self,
+        values: &Values,
+        selection: &Selection<'_>,
+        delivery: &Delivery<'_>,
+        home: &std::path::Path,
+    ) {
         self.instructions = delivery.instructions.iter().map(|(_, text)| text.clone()).collect();
         let models = &delivery.models;
         let known = models.known.iter().copied().chain(["strong", "fast"]);
@@ -262,12 +273,8 @@ impl AgentResources {
             self.secrets.extend(value.map(|value| (address.name().to_owned(), value)));
         }
         for (address, server) in delivery.servers.iter().filter(|(_, it)| it.tools.is_none()) {
-            let fill = |segment: Segment<'_>| match segment {
-                Segment::Text(text) => text.to_owned(),
-                Segment::Variable(name) => values.secret(name).unwrap_or_default(),
-            };
-            let transport =
-                server.transport.map_text(|text| segments(text).into_iter().map(fill).collect());
+            let transport = server.transport.in_home(home);
+            let transport = transport.fill(|name, _| values.secret(name).unwrap_or_default());
             let resource = selection.delivered().filter(|it| it.address == *address).last();
             let filter =
                 resource.and_then(|it| selection.tool_filter(it)).cloned().unwrap_or_default();

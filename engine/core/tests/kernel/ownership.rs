@@ -203,7 +203,7 @@ fn a_read_only_file_holds_its_skill_and_nothing_else() {
     chmod(0o444).unwrap();
     team.write("skills/deploy/SKILL.md", deploy("New.")).write("skills/deploy/run.sh", "echo 2\n");
     team.write("rules/style.md", "New.\n").push();
-    member.try_pull().fails().says("run.sh").says("read-only");
+    member.pull().says("run.sh").says("read-only");
     assert_eq!((member.read(SKILL), member.read(RULE)), (deploy("One."), "New.\n".into()));
     chmod(0o600).unwrap();
     member.pull();

@@ -9,7 +9,7 @@ use teamai_core::ledger::Ledger;
 use teamai_documents::Entry;
 use teamai_plans::Fingerprint;
 use teamai_providers::Facts;
-use teamai_providers::import::{ImportPlace, Imported, Item, ServerSecrets};
+use teamai_providers::import::{ImportPlace, Imported, Item, NESTED, ServerSecrets};
 use teamai_schemas::{Kind, redact};
 
 use super::files::{self, Content, below, is_hidden};
@@ -70,6 +70,19 @@ pub(super) fn all(machine: &Machine, places: &Places<'_>, team: &Path) -> Result
     Ok(all)
 }
 
+/// The instruction files in a project's subfolders, but for what git ignores and the team's own.
+pub(super) fn nested_texts(project: &Path, team: &Path) -> impl Iterator<Item = Skipped> {
+    let why = "it is about its own folder, so it stays with the project; a rule with `paths:` does that for a team";
+    let team = team.to_owned();
+    let mut walk = ignore::WalkBuilder::new(project);
+    let walk = walk
+        .max_depth(Some(8))
+        .filter_entry(move |it| it.path() != team && it.file_name() != "node_modules");
+    let is_text =
+        |it: &ignore::DirEntry| it.depth() > 1 && NESTED.iter().any(|name| it.file_name() == *name);
+    walk.build().flatten().filter(is_text).map(move |it| Skipped::new(it.path(), "", why))
+}
+
 fn recorded(machine: &Machine) -> Result<HashSet<(PathBuf, Option<Entry>)>> {
     let path = machine.data().join("ledger.db");
     if !path.exists() {
@@ -110,6 +123,12 @@ impl Reader<'_> {
                 }
             } else if let Some(name) = place.name_of(&name) {
                 self.file(name, &path);
+            } else if place.holds_only_its_kind()
+                && !name.ends_with("README.md")
+                && !self.is_delivered("", &path)
+            {
+                let why = "it is not in a form that this folder's resources have";
+                self.skip(&path, String::new(), why.to_owned());
             }
         }
         Ok(())

@@ -100,6 +100,9 @@ impl Import {
             gather::all(machine, &places, &target.root).map(|gathered| (target, gathered))
         })?;
         let Gathered { copies, mut skipped, delivered, secrets, .. } = gathered;
+        if scopes[0].is_some() && !sources.from.is_some_and(|from| PEERS.contains(&from)) {
+            skipped.extend(gather::nested_texts(&project.root, &target.root));
+        }
         let gate = teamai_core::sending_gate(machine, None)?;
         let (mut resources, mut needed) = (Vec::new(), BTreeSet::new());
         for piece in piece::all(copies, &secrets, &mut skipped) {

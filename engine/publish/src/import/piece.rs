@@ -136,7 +136,7 @@ impl Piece {
 
     fn server(&mut self, server: Value) {
         for part in segments(&server.to_string()) {
-            if let Segment::Variable(key) = part
+            if let Segment::Variable(key, None) = part
                 && !USUAL_VARIABLES.contains(&key)
                 && !is_reserved_variable(key)
                 && self.secrets.insert(key.to_owned())

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use teamai_base::Result;
@@ -10,7 +10,7 @@ use teamai_core::ledger::Ledger;
 use teamai_core::plan::{Step, Texts, current_bytes, earlier_wants, read_file, unit};
 use teamai_core::sync::Given;
 use teamai_plans::{Fingerprint, Found, Place};
-use teamai_providers::Support;
+use teamai_providers::{Facts, Links, Support, relink, unescaped};
 use teamai_schemas::{Address, Blobs, Kind};
 
 use super::{Scan, Staying, skill};
@@ -22,6 +22,25 @@ pub(super) struct EditedCopy {
     pub(super) path: PathBuf,
     pub(super) tools: Arc<[String]>,
     pub(super) files: Vec<EditedFile>,
+}
+
+impl EditedCopy {
+    /// Puts the team's own spelling back wherever delivery rewrote a link or escaped a word.
+    pub(super) fn restore_spelling(&mut self, address: &Address, links: &Links, facts: &Facts<'_>) {
+        let is_skill = address.kind() == Kind::Skill;
+        for file in self.files.iter_mut().filter(|file| !is_skill || file.name == "SKILL.md") {
+            // The links of an agent start at the project, as from any folder outside it.
+            let folder = file.place.path.parent().filter(|_| address.kind() != Kind::Agent);
+            let back = relink(links, address, folder.unwrap_or(Path::new("")), facts).reversed();
+            let tools = if is_skill { &[][..] } else { &self.tools };
+            let texts = file.delivered.iter_mut().chain(&mut file.edited).map(|(bytes, _)| bytes);
+            for bytes in texts.chain(&mut file.newest) {
+                if let Ok(text) = str::from_utf8(bytes) {
+                    *bytes = back.text(&unescaped(text, tools)).into_owned().into();
+                }
+            }
+        }
+    }
 }
 
 /// One file of such a copy.

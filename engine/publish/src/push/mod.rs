@@ -21,7 +21,7 @@ use teamai_core::repo::Store;
 use teamai_core::sync::Given;
 use teamai_core::{Graph, Install, LockedState, Request, Revision};
 use teamai_plans::Notice;
-use teamai_providers::Facts;
+use teamai_providers::{Facts, Links};
 use teamai_schemas::{Address, Body, FileMode, Kind, Resource, Team};
 
 use self::copies::{EditedCopy, EditedFile};
@@ -235,8 +235,12 @@ fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Pushables> 
     let applied = site.local.applied.clone();
     let applied = applied.filter(|commit| !edited.is_empty() && *commit != revision.commit);
     let applied = applied.and_then(|commit| Revision::read(&store, commit).ok());
+    let delivered = applied.as_ref().map_or(team, |then| &then.team);
+    let selection = state.install.select(state.machine, &Graph::new(delivered), delivered);
+    let links = Links::of(delivered, &Vec::from_iter(selection.delivered()));
     for (address, mut copies) in edited {
         copies.retain(|copy| prefers(&address, &copy.tools));
+        copies.iter_mut().for_each(|copy| copy.restore_spelling(&address, &links, &facts));
         match source_of(state, &address, applied.as_ref().map(|then| &then.team), team) {
             Some(source) if !source.is_built_in() => add_edit(&scan, source, &copies, &mut found),
             Some(_) if address.kind() == Kind::Agent => found.skip(&address, BUILT_IN_AGENT),

@@ -123,7 +123,10 @@ fn in_every_tool_an_edit_comes_back_whole_and_the_plan_ends_empty() {
                 ));
             }
             team.push();
-            assert!(!edited.is_empty(), "{tool}");
+            assert_eq!(edited.is_empty(), tool == "aider", "{tool}");
+            if edited.is_empty() {
+                continue;
+            }
             push_and_merge(&team, &member);
             for (kind, file, expected) in edited {
                 assert_eq!(theirs(&team, file), expected, "{tool}");

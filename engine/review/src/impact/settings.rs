@@ -35,6 +35,7 @@ fn values(team: &Team) -> BTreeMap<Address, String> {
         resources: _,
         rule_messages: _,
         tool_filters: _,
+        references: _,
         // These are the plan's problems, or only say where files came from.
         gaps: _,
         problems: _,

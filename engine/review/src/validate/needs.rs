@@ -142,7 +142,7 @@ impl<'a> Needs<'a> {
         }
         let (variables, secrets) = (self.of_kind(Kind::Env), self.of_kind(Kind::Secret));
         let declared = variables.iter().chain(secrets).map(|other| other.address.name());
-        for name in server.transport.variables() {
+        for name in server.transport.required_variables() {
             if !declared.clone().chain(USUAL_VARIABLES.iter().copied()).any(|other| other == name) {
                 let help = hint(&name, declared.clone()).unwrap_or_else(|| {
                     "add it to env/secrets.yaml, or to env/env.yaml if it is no secret".to_owned()

@@ -359,6 +359,6 @@ pub(crate) fn is_plain(line: &str, tool: &str) -> bool {
     let words = shlex::split(line).unwrap_or_default();
     let is_teamai =
         |word: &str| word.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("teamai"));
-    line == hook::command(Event::PRE_TOOL_USE, tool)
+    [hook::posix, hook::powershell].iter().any(|own| line == own(Event::PRE_TOOL_USE, tool))
         || (words.len() == 5 && is_teamai(&words[0]) && words[1] == "hook-dispatch")
 }

@@ -9,10 +9,10 @@ pub(crate) mod uses;
 use std::collections::{BTreeMap, HashSet};
 
 use teamai_plans::{Notice, Reason};
-use teamai_providers::Delivery;
+use teamai_providers::{Delivery, Links};
 use teamai_schemas::{
-    About, Address, Alias, Axis, Body, Kind, Problem, Secret, Segment, Server, Transport,
-    is_reserved_variable, segments,
+    About, Address, Alias, Axis, Body, Kind, Problem, Secret, Server, Transport,
+    is_reserved_variable,
 };
 
 use self::code::Runs;
@@ -146,6 +146,7 @@ pub fn desire<'a>(selection: &Selection<'a>, host: MachineInputs<'_>) -> Desired
         }
     }
     desired.add_instructions(selection);
+    desired.delivery.links = Links::of(team, &Vec::from_iter(selection.delivered()));
     desired
 }
 
@@ -216,7 +217,22 @@ impl<'a> DesiredState<'a> {
             selection.delivered().find(|other| other.address == address).map(|other| &other.body)
         };
         // A member's own value travels as a secret does.
-        let transport = filled(&server.transport, body, host.overrides);
+        let transport = server.transport.fill(|name, default| match default {
+            Some(it) if body(Kind::Secret, name).is_some() && !(host.has_variable)(name) => {
+                it.to_owned()
+            }
+            Some(it) => format!("${{{name}:-{it}}}"),
+            None => format!("${{{name}}}"),
+        });
+        let transport = filled(&transport, body, host.overrides);
+        for (own, tool) in [("${input:", "VS Code"), ("{file:", "OpenCode")] {
+            if transport.texts().iter().any(|text| text.contains(own)) {
+                let loss = format!(
+                    "only {tool} fills in `{own}…}}`; write `${{NAME}}` to reach every tool"
+                );
+                self.notices.push(Notice::on(address, loss));
+            }
+        }
         let server = Server { transport, ..server.clone() };
 
         let absent = server.requires.iter().find(|program| !(host.has_program)(program));
@@ -280,17 +296,17 @@ fn team_value<'a>(
 }
 
 /// With the team's value for each `${VAR}` that has one. Secrets, and variables that the member
-/// `overrides`, stay references.
+/// `overrides`, stay references. Any other takes its default, if it has one.
 pub fn filled<'a>(
     transport: &Transport,
     body: impl Fn(Kind, &str) -> Option<&'a Body>,
     overrides: impl Fn(&str) -> bool,
 ) -> Transport {
-    let fill = |segment: Segment<'_>| match segment {
-        Segment::Text(text) => text.to_owned(),
-        Segment::Variable(name) => {
-            team_value(name, &body, &overrides).unwrap_or_else(|| format!("${{{name}}}"))
-        }
-    };
-    transport.map_text(|text| segments(text).into_iter().map(fill).collect())
+    transport.fill(|name, default| {
+        let is_members = || overrides(name) || body(Kind::Secret, name).is_some();
+        let default = || default.filter(|_| !is_members()).map(str::to_owned);
+        team_value(name, &body, &overrides)
+            .or_else(default)
+            .unwrap_or_else(|| format!("${{{name}}}"))
+    })
 }

@@ -1,11 +1,12 @@
 //! Patterns in which only `*` is special.
 
 /// Whether all of `text` fits. A final ` *` may also stand for nothing.
-pub(super) fn matches(pattern: &str, text: &str) -> bool {
+pub(crate) fn matches(pattern: &str, text: &str) -> bool {
     fits(pattern, text) || pattern.strip_suffix(" *").is_some_and(|bare| fits(bare, text))
 }
 
-fn fits<'t>(pattern: &str, text: &'t str) -> bool {
+/// Whether all of `text` fits.
+pub(crate) fn fits<'t>(pattern: &str, text: &'t str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inside = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
@@ -14,6 +15,6 @@ fn fits<'t>(pattern: &str, text: &'t str) -> bool {
 }
 
 /// The text before the first `*`.
-pub(super) fn head(pattern: &str) -> &str {
+pub(crate) fn head(pattern: &str) -> &str {
     pattern.split('*').next().unwrap_or_default()
 }
