@@ -1,4 +1,4 @@
-//! What `roles`, `projects`, `tags`, `skill exclude` and `init` share: checking a choice and saving it.
+//! What `roles`, `projects`, `tags`, `exclude` and `init` share: checking a choice and saving it.
 
 use std::collections::BTreeSet;
 
@@ -67,6 +67,18 @@ pub(crate) fn choose(
     check: impl Fn(&Team, &Config) -> Result<()>,
     edit: impl FnOnce(&Config) -> Vec<Setting>,
 ) -> Outcome {
+    choose_by(context, words, check, |install, _| {
+        install.configure(context.machine, context.dry_run, edit)
+    })
+}
+
+/// The same, for a choice that takes more than one setting to `save`.
+pub(crate) fn choose_by(
+    context: &Context<'_>,
+    words: &str,
+    check: impl Fn(&Team, &Config) -> Result<()>,
+    save: impl FnOnce(&mut Install, &Team) -> Result<()>,
+) -> Outcome {
     let mut install = context.install()?;
     let checked =
         || install.team().and_then(|it| check(&it.team, &install.config).map(|()| it.team));
@@ -74,7 +86,7 @@ pub(crate) fn choose(
     let team = &checked().or_else(|_| fetch::online(context, &install, false, checked))?;
     let (ui, graph) = (context.ui, Graph::new(team));
     let before = install.select(context.machine, &graph, team);
-    install.configure(context.machine, context.dry_run, edit)?;
+    save(&mut install, team)?;
     let after = install.select(context.machine, &graph, team);
 
     let old = BTreeSet::from_iter(before.problems.iter().map(Problem::to_string));

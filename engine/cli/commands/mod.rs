@@ -11,6 +11,7 @@ mod demo;
 mod doctor;
 mod drafts;
 mod env;
+mod exclude;
 mod graph;
 mod history;
 mod hooks;
@@ -122,6 +123,7 @@ pub(crate) enum Command {
     Roles(Nested<roles::Command>),
     Projects(Nested<projects::Command>),
     Tags(Nested<tags::Command>),
+    Exclude(exclude::Args),
     /// List the team's skills, or opt out of some
     Skill(skill::Args),
     /// List and check the skills that the built-in agent finds
@@ -199,6 +201,7 @@ impl Command {
             Command::Roles(args) => roles::run(args.command.as_ref(), context),
             Command::Projects(args) => projects::run(args.command.as_ref(), context),
             Command::Tags(args) => tags::run(args.command.as_ref(), context),
+            Command::Exclude(args) => exclude::run(args, context),
             Command::Skill(args) => skill::run(args, skill::View::Team, context),
             Command::Skills(args) => skill::run(args, skill::View::Agent, context),
             Command::Source(args) => source::run(args.command.as_ref(), context),

@@ -1,13 +1,10 @@
 //! `teamai skill`: the arguments that it shares with `skills`, and excluding skills.
 
-use teamai_core::Config;
-
 use super::{list, skills};
 use crate::agent::Root;
 use crate::args::Nested;
 use crate::explain::explain;
 use crate::prelude::*;
-use crate::selection::{check_known, choose, toggled};
 
 /// Whose skills `list` and `show` are about.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,7 +84,7 @@ pub(super) fn run(args: &Args, view: View, context: &Context<'_>) -> Outcome {
 }
 
 fn list_excluded(context: &Context<'_>) -> Outcome {
-    let excluded = context.install()?.config.excluded_skills;
+    let excluded = super::exclude::skill_names(&context.install()?.config.exclusions());
     match (context.ui.json, excluded.is_empty()) {
         (true, _) => context.ui.print_report(json!({"excluded": excluded}))?,
         (false, true) => context.ui.line("You exclude no skills."),
@@ -98,15 +95,7 @@ fn list_excluded(context: &Context<'_>) -> Outcome {
 
 fn exclude(names: &[String], on: bool, context: &Context<'_>) -> Outcome {
     let names = &Vec::from_iter(names.iter().map(|name| bare(name).to_owned()));
-    let check = |team: &Team, config: &Config| {
-        let skills = team.resources.iter().filter(|it| it.address.kind() == Kind::Skill);
-        let known = Vec::from_iter(skills.map(|skill| skill.address.name()));
-        let new = names.iter().filter(|name| !config.excluded_skills.contains(name)).cloned();
-        check_known("skill", &Vec::from_iter(new), &known)
-    };
-    let edit = |it: &Config| vec![("excludedSkills", toggled(&it.excluded_skills, names, on))];
-    let verb = if on { "Excluded" } else { "No longer excluded" };
-    choose(context, &format!("{verb}: {}", commas(names)), check, edit)
+    super::exclude::skills(names, on, context)
 }
 
 /// Output names a skill by its address, so that is what people paste.

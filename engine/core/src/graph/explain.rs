@@ -162,7 +162,13 @@ impl<'a> Graph<'a> {
                 let tags = self.tags_of(&resource.address).join(", ");
                 format!("you subscribe to none of its tags ({tags})")
             }
-            (Verdict::Excluded, _) => "you excluded it".to_owned(),
+            (Verdict::Excluded, _) => {
+                let own = selection.audience.excluded.iter().find(|it| resource.address.fits(it));
+                format!(
+                    "you excluded it; `teamai exclude --undo '{}'` brings it back",
+                    own.map_or("", String::as_str)
+                )
+            }
             (Verdict::Unusable, _) => "it cannot be read".to_owned(),
         }
     }

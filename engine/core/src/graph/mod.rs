@@ -24,7 +24,7 @@ pub use self::desire::{DesiredState, MachineInputs, desire, filled};
 pub use self::gaps::{compare, validate};
 pub(crate) use self::gaps::{guard, hold};
 pub use self::recall_switch::{DecidedBy, RecallSwitch};
-pub use self::select::{Audience, Selection, Verdict, is_enforced};
+pub use self::select::{Audience, Selection, Verdict, cannot_exclude, is_enforced};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Node<'a> {

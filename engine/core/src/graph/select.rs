@@ -25,7 +25,15 @@ pub struct Audience {
     pub roles: Vec<String>,
     pub projects: Vec<String>,
     pub tags: Vec<String>,
-    pub excluded_skills: Vec<String>,
+    /// Addresses, or patterns of them.
+    pub excluded: Vec<String>,
+}
+
+impl Audience {
+    fn excludes(&self, address: &Address, settings: &Settings) -> bool {
+        self.excluded.iter().any(|pattern| address.fits(pattern))
+            && cannot_exclude(address, settings).is_none()
+    }
 }
 
 /// What became of one definition of a resource.
@@ -146,6 +154,19 @@ pub fn is_enforced(address: &Address, settings: &Settings) -> bool {
         && settings.enforced_rules.iter().any(|name| name == address.name() || name == bare)
 }
 
+/// Why no member can exclude this, if that is so.
+pub fn cannot_exclude(address: &Address, settings: &Settings) -> Option<&'static str> {
+    match address.kind() {
+        Kind::Rule if is_enforced(address, settings) => Some("the team enforces this rule"),
+        Kind::Skill | Kind::Rule | Kind::Agent | Kind::Command | Kind::Mcp => None,
+        Kind::Permission => Some("the team's denies and other permissions hold for every member"),
+        Kind::Hook | Kind::Script => {
+            Some("the team's hooks and their scripts hold for every member")
+        }
+        _ => Some("only skills, rules, agents, commands and MCP servers can be"),
+    }
+}
+
 impl<'a> Graph<'a> {
     /// Recall is as the team has it. [`Install::select`](crate::Install::select) knows a member's choice.
     pub fn select(&self, audience: &Audience) -> Selection<'a> {
@@ -214,6 +235,14 @@ impl<'a> Graph<'a> {
                 *verdict = Verdict::OtherTags;
             }
         }
+        for (Resource { address, .. }, verdict) in
+            team.resources.iter().zip(&mut selection.verdicts)
+        {
+            let would_arrive = matches!(verdict, Verdict::Delivered | Verdict::Unusable);
+            if would_arrive && selection.audience.excludes(address, &team.settings) {
+                *verdict = Verdict::Excluded;
+            }
+        }
         let concerning: Vec<Problem> =
             team.problems.iter().filter_map(|problem| concern(problem, &selection)).collect();
         selection.problems.splice(0..0, concerning);
@@ -278,8 +307,7 @@ impl<'a> Graph<'a> {
             _ => None,
         };
         let address = &resource.address;
-        if address.kind() == Kind::Skill
-            && audience.excluded_skills.iter().any(|name| name == address.name())
+        if address.kind() != Kind::Rule && selection.audience.excludes(address, &self.team.settings)
         {
             Verdict::Excluded
         } else if address.is_recall() && !selection.recall.enabled {

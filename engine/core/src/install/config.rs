@@ -34,6 +34,9 @@ pub struct Config {
     pub subscribed_tags: Vec<String>,
     #[serde(deserialize_with = "list")]
     pub excluded_skills: Vec<String>,
+    /// Addresses, or patterns of them. Those among the member's settings for all scopes are added.
+    #[serde(deserialize_with = "list")]
+    pub excluded: Vec<String>,
     /// Tool ids. When present, no other tool is served.
     pub enabled_agents: Option<Vec<String>>,
     #[serde(deserialize_with = "list")]
@@ -123,6 +126,12 @@ impl Config {
         self.usage_report_enabled.as_ref().is_some_and(|said| yes_or_no(said) != Some(true))
     }
 
+    /// All that the member excludes here, as addresses and patterns.
+    pub fn exclusions(&self) -> Vec<String> {
+        let skills = self.excluded_skills.iter().map(|name| format!("skill.{name}"));
+        teamai_base::lists::distinct(self.excluded.iter().cloned().chain(skills))
+    }
+
     /// Whether the member has left this tool on.
     pub(crate) fn serves(&self, tool: &str) -> bool {
         let lists = |ids: &[String]| ids.iter().any(|id| id == tool);
@@ -164,10 +173,10 @@ impl Config {
             problem.message += match slip.setting {
                 Slip::APPROVALS => ", so new code waits for your approval",
                 Slip::GIT_EXCLUDE => ", so delivered files are kept out of git",
-                Slip::LIMIT => ", so nothing is changed",
+                Slip::LIMIT | Slip::EXCLUDED => ", so nothing is changed",
                 _ => "",
             };
-            if slip.setting != Slip::LIMIT {
+            if ![Slip::LIMIT, Slip::EXCLUDED].contains(&slip.setting) {
                 (problem.severity, problem.about) = (Severity::Warning, About::nothing_held());
             }
             problem
@@ -208,6 +217,7 @@ impl Config {
     /// Fills in the settings that the member gave once, for all scopes.
     pub(crate) fn inherit(&mut self, general: Config) {
         self.general_opts_out = general.declines_usage() || !general.sessions.is_null();
+        self.excluded.extend(general.excluded);
         self.general_sessions = general.sessions;
         self.general_recall_enabled = general.recall_enabled;
         let is_shared = |slip: &Slip| ![Slip::LIMIT, Slip::TOOL].contains(&slip.setting);

@@ -345,7 +345,7 @@ impl Install {
             roles,
             projects: config.projects.clone(),
             tags: config.subscribed_tags.clone(),
-            excluded_skills: config.excluded_skills.clone(),
+            excluded: config.exclusions(),
         }
     }
 
@@ -361,13 +361,35 @@ impl Install {
         let path = self.config_file();
         let edit = edit(&Config::read(&path)?.unwrap_or_default());
         if dry_run {
-            return Config::edited(&path, &edit).map(|(config, _)| self.config = config);
+            return self.take_config(machine, Config::edited(&path, &edit)?.0);
         }
         self.write_config(machine, &edit)
     }
 
+    /// The same for what the member excludes in every scope.
+    pub fn exclude_everywhere(
+        &mut self,
+        machine: &Machine,
+        dry_run: bool,
+        edit: impl FnOnce(&[String]) -> Vec<String>,
+    ) -> Result<()> {
+        let _lock = disk::lock(&machine.data().join("lock"), || {})?;
+        let path = machine.data().join("config.yaml");
+        let old = Config::read(&path)?.unwrap_or_default().excluded;
+        let new = edit(&old);
+        if !dry_run && new != old {
+            Config::write(&path, &[("excluded", (!new.is_empty()).then(|| new.clone()).into())])?;
+        }
+        self.config.excluded.retain(|it| !old.contains(it));
+        self.config.excluded.extend(new);
+        Ok(())
+    }
+
     pub fn write_config(&mut self, machine: &Machine, edit: &ConfigEdit<'_>) -> Result<()> {
-        let config = Config::write(&self.config_file(), edit)?;
+        self.take_config(machine, Config::write(&self.config_file(), edit)?)
+    }
+
+    fn take_config(&mut self, machine: &Machine, config: Config) -> Result<()> {
         let new = Self::with_config(machine, self.workspace.clone(), config)?;
         *self = new.ok_or(Error::NotJoined)?;
         Ok(())
