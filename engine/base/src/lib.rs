@@ -17,6 +17,7 @@ pub mod process;
 pub mod runs;
 mod stat;
 pub mod state;
+pub mod system;
 pub mod threads;
 pub mod words;
 mod workspace;

@@ -31,6 +31,16 @@ impl Machine {
         Ok(Self { home: real_path(&home), cwd, variables })
     }
 
+    /// The operating system, as `std::env::consts::OS` names it. A test of a debug build can name another.
+    pub fn system(&self) -> &str {
+        let named = cfg!(debug_assertions).then(|| self.variables.get("TEAMAI_TEST_SYSTEM"));
+        named.flatten().map_or(std::env::consts::OS, String::as_str)
+    }
+
+    pub fn is_windows(&self) -> bool {
+        self.system() == "windows"
+    }
+
     /// `~/.teamai`, which is also the data folder of the user scope.
     pub fn data(&self) -> PathBuf {
         self.home.join(".teamai")
@@ -49,7 +59,7 @@ impl Machine {
 
     /// A variable that is set and not empty.
     pub fn variable(&self, name: &str) -> Option<&str> {
-        let value = if cfg!(windows) {
+        let value = if self.is_windows() {
             // Names have no case there, and `PATH` is usually spelled `Path`.
             let same = self.variables.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
             same.map(|(_, value)| value)
@@ -81,7 +91,7 @@ impl Machine {
     }
 
     pub fn has_program(&self, name: &str) -> bool {
-        let suffixes = if cfg!(windows) { &["", ".exe", ".cmd", ".bat"][..] } else { &[""] };
+        let suffixes = if self.is_windows() { &["", ".exe", ".cmd", ".bat"][..] } else { &[""] };
         std::env::split_paths(self.variable("PATH").unwrap_or_default()).any(|folder| {
             suffixes.iter().any(|suffix| folder.join(format!("{name}{suffix}")).is_file())
         })

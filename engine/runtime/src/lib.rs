@@ -65,6 +65,8 @@ pub fn dispatch(machine: &Machine, arguments: &[String]) -> u8 {
         let reply = panic::catch_unwind(|| dispatcher::answer(machine, &request, &input, &program))
             .or_else(|_| panic::catch_unwind(|| dispatcher::after_panic(machine, &request, &input)))
             .unwrap_or_else(|_| dispatcher::after_panic(machine, &request, &[]));
+        let reply =
+            if machine.is_windows() { reply::without_exit_2(&request, reply) } else { reply };
         // A tool that stopped listening needs no answer.
         let mut stdout = std::io::stdout();
         _ = stdout.write_all(reply.stdout.as_bytes()).and_then(|()| stdout.flush());

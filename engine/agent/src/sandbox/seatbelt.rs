@@ -15,6 +15,9 @@ const BASE: &str = r#"(version 1)
 (allow process-info* (target same-sandbox))
 (allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+; Apple's git and cc ask for the user's temporary folder, and keep a cache there.
+(allow mach-lookup (global-name "com.apple.bsd.dirhelper"))
+(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/xcrun_db[^/]*$"))
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
 "#;

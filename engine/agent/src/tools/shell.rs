@@ -141,8 +141,13 @@ fn unviewed(error: std::io::Error) -> String {
 fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Outcome {
     may_run(input, workspace)?;
     let setup = workspace.setup;
-    let shell = sandbox::program("bash", setup).or_else(|| cfg!(unix).then(|| "/bin/sh".into()));
-    let shell = shell.ok_or("There is no `bash` on PATH. Git for Windows has one.")?;
+    let shell = match setup.machine.is_windows() {
+        true => sandbox::program("git", setup)
+            .and_then(|git| teamai_base::system::beside_git(&git, "bash")),
+        false => sandbox::program("bash", setup).or_else(|| Some("/bin/sh".into())),
+    };
+    let shell =
+        shell.ok_or("Commands need the `bash` of Git for Windows, which is not on PATH.")?;
     let time = input["timeout"].as_u64().filter(|time| *time > 0);
     let argv = vec![shell.into(), "-c".into(), text(input, "command").into()];
     let mut job = job(argv, time.map_or(BASH_TIME, Duration::from_millis), workspace);

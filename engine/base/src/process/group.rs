@@ -55,7 +55,9 @@ pub fn stop(id: u32, _: Stop) {
 impl ProcessGroup {
     /// Starts a guard process, and has `command` start in the guard's group.
     pub fn guarded(command: &mut Command) -> io::Result<Self> {
-        Guard::start(command).map(|guard| Self { guard: Some(guard) })
+        // Without it, as on macOS, `ps` is asked for each process's variables.
+        let has_proc = std::path::Path::new("/proc/self/environ").exists();
+        Guard::start(command, has_proc).map(|guard| Self { guard: Some(guard) })
     }
 
     /// Stops the program with this `id`, which still runs, and all that it started.
@@ -91,29 +93,38 @@ impl ProcessGroup {
     pub(super) fn kill_leftovers(&self) {}
 }
 
-/// A shell that leads the group. On Linux, a process that left the group, as daemons and each AI
+/// A shell that leads the group. A process that left the group, as daemons and each AI
 /// tool's shell commands do, is known by a variable in its environment.
 #[cfg(unix)]
 struct Guard {
     /// It is not waited for until the end, so no other group can take its id.
     shell: std::process::Child,
     mark: String,
+    has_proc: bool,
 }
 
 /// Ends the group once its input closes, which the system sees to even if teamai is killed.
 #[cfg(unix)]
 const GUARD: &str = r#"trap '' HUP INT TERM; echo; read -r _
+has_proc=$1
+marked() {
+    if $has_proc; then
+        for file in $(grep -lsF "$0" /proc/[0-9]*/environ); do file=${file#/proc/}; echo "${file%/*}"; done
+    else
+        ps axeww -o pid= -o command= | while read -r id rest; do
+            case $rest in *" $0=1"*) echo "$id" ;; esac
+        done
+    fi
+}
 signal() {
-    for file in $(grep -lsF "$0" /proc/[0-9]*/environ); do
-        file=${file#/proc/}; kill -s "$1" "${file%/*}"
-    done
+    for id in $(marked); do kill -s "$1" "$id"; done
     kill -s "$1" 0
 }
 signal TERM; sleep 1; signal KILL"#;
 
 #[cfg(unix)]
 impl Guard {
-    fn start(command: &mut Command) -> io::Result<Self> {
+    fn start(command: &mut Command, has_proc: bool) -> io::Result<Self> {
         use std::io::Read;
         use std::os::unix::process::CommandExt;
         use std::process::Stdio;
@@ -121,9 +132,13 @@ impl Guard {
         // In the name, so that a job inside a job has both marks.
         let mark = format!("TEAMAI_JOB_{}", uuid::Uuid::new_v4().simple());
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", GUARD, &mark]).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
+        shell
+            .args(["-c", GUARD, &mark, &has_proc.to_string()])
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .current_dir("/");
         shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut guard = Self { shell: shell.process_group(0).spawn()?, mark };
+        let mut guard = Self { shell: shell.process_group(0).spawn()?, mark, has_proc };
         // Until it has set its trap, a signal to the group would end it.
         guard.shell.stdout.take().map(|mut ready| ready.read_exact(&mut [0])).transpose()?;
         command.process_group(guard.shell.id().cast_signed()).env(&guard.mark, "1");
@@ -150,8 +165,21 @@ impl Guard {
         !marked.is_empty()
     }
 
-    /// None on a system without `/proc`.
     fn marked(&self) -> Vec<Pid> {
+        if !self.has_proc {
+            let listed = Command::new("/bin/ps")
+                .args(["axeww", "-o", "pid=", "-o", "command="])
+                .env_clear()
+                .output();
+            let (listed, mark) =
+                (listed.map(|it| it.stdout).unwrap_or_default(), format!(" {}=1", self.mark));
+            let id = |line: &str| Pid::from_raw(line.split_whitespace().next()?.parse().ok()?);
+            return String::from_utf8_lossy(&listed)
+                .lines()
+                .filter(|it| it.contains(&mark))
+                .filter_map(id)
+                .collect();
+        }
         let entries = crate::disk::entries("/proc".as_ref());
         let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
         let has_mark = |id: &u32| {
@@ -167,5 +195,31 @@ impl Drop for Guard {
     fn drop(&mut self) {
         self.kill();
         _ = self.shell.wait();
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strays_are_found_with_and_without_proc() {
+        for (has_proc, is_killed) in [(true, true), (false, true), (false, false)] {
+            let mut command = Command::new("sh");
+            command.args(["-c", "(setsid sh -c 'echo $$; sleep 600; :' 2>&- &) | head -1"]);
+            let mut guard = Guard::start(&mut command, has_proc).unwrap();
+            let id = String::from_utf8(command.output().unwrap().stdout).unwrap();
+            let lives = || {
+                std::fs::read(format!("/proc/{}/cmdline", id.trim())).is_ok_and(|it| !it.is_empty())
+            };
+            assert!(lives());
+            // Once teamai is killed, the guard's input closes, and waiting closes it too.
+            if is_killed {
+                drop(guard.shell.wait())
+            } else {
+                guard.kill()
+            }
+            assert!(!lives(), "{has_proc}, {is_killed}");
+        }
     }
 }

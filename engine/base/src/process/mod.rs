@@ -40,11 +40,6 @@ pub fn command(program: impl AsRef<OsStr>, machine: &Machine, directory: &Path) 
     command
 }
 
-/// Starts it and does not wait. It shares no pipe with our caller, which would wait for that too.
-pub fn detach(command: &mut Command) -> io::Result<()> {
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
-}
-
 /// Runs it to the end. After `limit`, kills its process group and returns `None`.
 pub fn finish(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Option<Output>> {
     let (child, time) = (spawn_piped(command)?, Cancel::default().within(limit));

@@ -9,6 +9,7 @@ use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 use teamai_base::disk::{StagedMode, lock, put, save_private, write_new};
+use teamai_base::system::put_program;
 use teamai_base::{Error, Machine, Result, is_program, real_path};
 
 /// How the script at `~/.teamai/bin/teamai` starts.
@@ -42,7 +43,11 @@ pub(super) fn relay_program(machine: &Machine) -> Result<()> {
             // Windows runs no script under that name.
             let copy = machine.program_copy();
             let same = measure(&link) == measure(&copy);
-            return if same { Ok(()) } else { put(&link, |staged| copy_file(&copy, staged)) };
+            return if same {
+                Ok(())
+            } else {
+                put_program(machine, &link, |staged| copy_file(&copy, staged))
+            };
         }
         let script = [RELAY, RELAY_BODY].concat();
         let plain = |file: fs::Metadata| file.is_file() && file.len() == script.len() as u64;
@@ -110,20 +115,11 @@ fn refresh(machine: &Machine, copy: &Path) -> io::Result<()> {
     if is_copy && (program == running || !is_teamai(&program)) {
         return if is_there { Ok(()) } else { put(copy, |staged| copy_file(&running, staged)) };
     }
-    // Windows lets a running program be renamed, but not replaced.
-    let aside = copy.with_extension("old");
-    put(copy, |staged| {
+    put_program(machine, copy, |staged| {
         copy_file(&program, staged)?;
-        if measure(&program) != before {
-            return Err(io::Error::other(format!("{} changed meanwhile", program.display())));
-        }
-        if cfg!(windows) && is_there {
-            let _ = fs::remove_file(&aside);
-            fs::rename(copy, &aside)?;
-        }
-        Ok(())
+        let changed = || io::Error::other(format!("{} changed meanwhile", program.display()));
+        (measure(&program) == before).then_some(()).ok_or_else(changed)
     })?;
-    let _ = fs::remove_file(&aside);
     save_private(&note, note_now().as_bytes())
 }
 

@@ -18,9 +18,13 @@ pub(super) fn excerpt(setup: &Setup, printed: &str) -> String {
 
 /// One that a person wrote runs as their own command.
 pub(super) fn written(setup: &Setup, text: &str, cancel: &Cancel) -> GatedCommand {
-    let (mut command, timed) = (Command::new("sh"), cancel.within(TIME));
-    command.args(["-c", text]).env_clear().envs(setup.variables()).current_dir(setup.root());
-    let ran = match process::run(command, b"", &timed) {
+    let timed = cancel.within(TIME);
+    let ran = teamai_base::system::shell(setup.machine(), "sh").and_then(|shell| {
+        let mut command = Command::new(shell);
+        command.args(["-c", text]).env_clear().envs(setup.variables()).current_dir(setup.root());
+        process::run(command, b"", &timed)
+    });
+    let ran = match ran {
         Ok(ran) => ran,
         Err(error) => return GatedCommand::Refused(format!("cannot start sh: {error}")),
     };

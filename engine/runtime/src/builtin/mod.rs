@@ -94,7 +94,7 @@ impl Builtins<'_> {
             pull.args(["pull", "--silent"]).envs(timeout.clone());
             pull.current_dir(folder.ancestors().find(|path| path.is_dir()).unwrap_or(folder));
             except.into_iter().for_each(|data| _ = pull.arg("--except").arg(data));
-            process::detach(&mut pull)?;
+            teamai_base::system::detach(self.place.machine, &mut pull)?;
         }
         Ok(())
     }

@@ -75,7 +75,10 @@ pub(super) fn hint(
     }
     if check {
         let seconds = job.timeout.unwrap_or(USUAL_SECONDS).to_string();
-        process::detach(teamai().args(["hook-dispatch", CHECK, url, &seconds]))?;
+        teamai_base::system::detach(
+            machine,
+            teamai().args(["hook-dispatch", CHECK, url, &seconds]),
+        )?;
     }
     Ok(newer.map(|[major, minor, patch]| {
         format!("version {major}.{minor}.{patch} is available; this is {running}.")

@@ -4,7 +4,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use teamai_base::process;
 use teamai_core::{Install, PublishingConsent};
 use teamai_knowledge::{SessionNotes, SessionPolicy};
 use teamai_schemas::{Event, Publish};
@@ -64,7 +63,10 @@ impl Builtins<'_> {
         let may_start = !machine.unattended() && machine.variable("TEAMAI_RUN_ID").is_none();
         if may_start && (notes.is_owing() || (attended == Publish::Auto && notes.any_newly_idle()))
         {
-            process::detach(self.teamai().args(["score", "--finished"]))?;
+            teamai_base::system::detach(
+                self.place.machine,
+                self.teamai().args(["score", "--finished"]),
+            )?;
         }
         Ok(())
     }

@@ -9,9 +9,10 @@ use serde_json::Value;
 use teamai_schemas::Event;
 
 use self::merge::Merged;
-use crate::host::Host;
+use crate::host::{Host, RefusalForm};
 use crate::output::HookOutput;
 use crate::payload::Object;
+use crate::request::Arguments;
 use crate::run::HookResult;
 use crate::{own_line, session_files};
 
@@ -87,6 +88,26 @@ fn claude(event: Event, mut answers: Answers<'_>, own: &Additions) -> HookOutput
         code: if merged.exit_2 { 2 } else { 0 },
         stdout: if json.is_empty() { merged.plain.join("\n") } else { json },
         stderr: if merged.exit_2 { merged.refusals.join("\n") + "\n" } else { errors },
+    }
+}
+
+/// The same refusal as JSON. PowerShell turns exit code 2 into 1, which lets the call go ahead.
+pub(crate) fn without_exit_2(request: &Arguments, reply: HookOutput) -> HookOutput {
+    // These two read no JSON, and get a line that keeps the code.
+    if reply.code != 2 || ["kiro", "goose"].contains(&request.tool.id) {
+        return reply;
+    }
+    let reason = reply.stderr.trim_end();
+    match request.event.name() {
+        "PreToolUse" => {
+            let mut host = request.tool;
+            host.refusal = RefusalForm::Claude;
+            forms::refusal(host, "deny", reason)
+        }
+        "UserPromptSubmit" | "PostToolUse" | "Stop" | "SubagentStop" | "PreCompact" => {
+            HookOutput::saying(line(serde_json::json!({"decision": "block", "reason": reason})))
+        }
+        _ => reply,
     }
 }
 

@@ -46,12 +46,13 @@ impl<'a> HookSite<'a> {
 
     fn shell(&self, hook: &Hook, input: &[u8], limit: Duration) -> Result<HookOutput, String> {
         let with = |shell: &str| {
+            let shell = teamai_base::system::shell(self.machine, shell)?;
             let mut command = process::command(shell, self.machine, self.directory);
             command.args(["-c", &hook.command]).env("CLAUDE_PROJECT_DIR", self.project);
             process::finish(&mut command, input, limit)
         };
         let or_with = |shell, error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound => with(shell),
+            io::ErrorKind::NotFound if !self.machine.is_windows() => with(shell),
             _ => Err(error),
         };
         let result =

@@ -1,12 +1,12 @@
 //! Whether tools can call teamai. A hook entry hides its own failure, so as never to block a tool.
 
-use std::process::Command;
 use std::time::Duration;
 
-use teamai_base::{CheckFailure, Result, process};
+use teamai_base::{CheckFailure, Machine, Result, process};
 use teamai_core::ATTENTION_FILE;
 use teamai_core::plan::Step;
 use teamai_plans::Content;
+use teamai_providers::probe::Runner;
 use teamai_providers::{LAUNCH_COMMAND, Support};
 use teamai_schemas::{Kind, listed};
 
@@ -29,16 +29,22 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Resul
         if link.is_file() {
             // Only an entry that is as teamai wrote it: one that the member changed could do anything.
             let installed = context.steps.iter().filter(own).filter(|step| step.decision.is_none());
-            let is_call = |text: &&str| text.contains(" hook-dispatch ") && text.starts_with('[');
-            let line = installed.flat_map(texts).find(is_call).filter(|_| cfg!(unix));
-            let program = if line.is_some() { "/bin/sh".as_ref() } else { &*link };
-            let mut command = process::command(program, machine, &machine.home);
-            match line {
-                Some(line) => command.args(["-c", &format!("{line} {PROBE}")]),
-                None => command.args(["hook-dispatch", PROBE]),
+            let is_call = |text: &&str| text.contains(" hook-dispatch ");
+            let line = |step: &Step| {
+                let line = texts(step)
+                    .into_iter()
+                    .rfind(|it| is_call(it) && (machine.is_windows() || it.starts_with('[')))?;
+                let line = line.replacen(" --tool ", &format!(" {PROBE} --tool "), 1);
+                Some(Runner::of(&line, step.subject().tools.first()?, machine.is_windows()))
+            };
+            // With only plugins and scripts there is no line, so the check has another name.
+            let words = [&*link.to_string_lossy(), "hook-dispatch", PROBE].map(str::to_owned);
+            let (name, runner) = match installed.into_iter().find_map(line) {
+                Some(runner) => ("a hook entry runs", runner),
+                None => ("the program that hooks call runs", Runner::Words(words.into())),
             };
             let fault = |why| CheckFailure::new(format!("{} {why}", link.display()), RELINK);
-            report.check("a hook entry runs", probe(command).err().map(fault));
+            report.check(name, probe(machine, &runner).err().map(fault));
         }
     }
 
@@ -68,8 +74,11 @@ fn texts(step: &Step) -> Vec<&str> {
     teamai_base::json::strings(value)
 }
 
-fn probe(mut command: Command) -> Result<(), String> {
-    let output = process::finish(&mut command, b"", TIME_LIMIT);
+fn probe(machine: &Machine, runner: &Runner) -> Result<(), String> {
+    let output = super::trial::command(machine, "", runner).and_then(|mut command| {
+        process::own_group(command.env_clear().envs(&machine.variables));
+        process::finish(command.current_dir(&machine.home), b"", TIME_LIMIT)
+    });
     let output = output.map_err(|error| format!("cannot be run: {error}"))?;
     let output = output.ok_or(format!("gave no answer within {} s", TIME_LIMIT.as_secs()))?;
     let said = teamai_secrets::decode(&output.stderr).0;

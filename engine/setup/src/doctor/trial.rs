@@ -1,11 +1,13 @@
 //! Sends a tool's installed hook a call that a rule forbids. The call itself is never made.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use teamai_base::system::{self, POWERSHELL};
 use teamai_base::{Machine, process, real_path};
 use teamai_providers::probe::{self, Act, PLUGIN_HOST, Runner};
 use teamai_schemas::{Anchor, PathPattern, Permission, RuleEffect, Subject, ToolCall};
@@ -79,7 +81,9 @@ impl Trial<'_> {
     pub(super) fn lacks(&self, runner: &Runner) -> Option<&'static str> {
         match runner {
             Runner::Plugin(_) => Some("node").filter(|name| !self.machine.has_program(name)),
-            _ => Some("sh").filter(|name| !cfg!(unix) && !self.machine.has_program(name)),
+            _ if !self.machine.is_windows() => None,
+            Runner::Line(_) => system::shell(self.machine, "sh").is_err().then_some("git"),
+            _ => Some(POWERSHELL[0]).filter(|name| !self.machine.has_program(name)),
         }
     }
 
@@ -90,20 +94,7 @@ impl Trial<'_> {
         runner: &Runner,
         payloads: &[Value],
     ) -> io::Result<Vec<Answer>> {
-        let shell = if cfg!(unix) { "/bin/sh" } else { "sh" };
-        let mut command = match runner {
-            Runner::Script(path) if cfg!(unix) => Command::new(path),
-            Runner::Plugin(_) => Command::new("node"),
-            _ => Command::new(shell),
-        };
-        match runner {
-            Runner::Line(line) => command.args(["-c", line]),
-            Runner::Script(path) => command.args(Some(path).filter(|_| !cfg!(unix))),
-            Runner::Plugin(path) => {
-                command.args(["--input-type=module", "-e", PLUGIN_HOST, id]).arg(path)
-            }
-            Runner::Wrapped => return Err(io::ErrorKind::Unsupported.into()),
-        };
+        let mut command = command(self.machine, id, runner)?;
         for name in SESSION_VARIABLES {
             command.env_remove(name);
         }
@@ -126,6 +117,35 @@ impl Trial<'_> {
         };
         payloads.iter().map(answer).collect()
     }
+}
+
+/// What starts the hook of the tool `id`, as that tool does.
+pub(super) fn command(machine: &Machine, id: &str, runner: &Runner) -> io::Result<Command> {
+    let with = |program: &dyn AsRef<OsStr>, words: &[&str], last: &dyn AsRef<OsStr>| {
+        let mut command = Command::new(program);
+        command.args(words).arg(last);
+        command
+    };
+    Ok(match runner {
+        Runner::Line(line) if machine.is_windows() => {
+            with(&system::shell(machine, "sh")?, &["-c"], line)
+        }
+        Runner::Line(line) => with(&"/bin/sh", &["-c"], line),
+        Runner::PowerShell(line) => with(&POWERSHELL[0], &POWERSHELL[1..], line),
+        Runner::Script(path) if machine.is_windows() => {
+            with(&POWERSHELL[0], &["-NoProfile", "-ExecutionPolicy", "Bypass", "-File"], path)
+        }
+        Runner::Script(path) => Command::new(path),
+        Runner::Words(words) if let [program, words @ ..] = &words[..] => {
+            let mut command = Command::new(program);
+            command.args(words);
+            command
+        }
+        Runner::Plugin(path) => {
+            with(&"node", &["--input-type=module", "-e", PLUGIN_HOST, id], path)
+        }
+        Runner::Words(_) | Runner::Wrapped => return Err(io::ErrorKind::Unsupported.into()),
+    })
 }
 
 /// Gives the command one line of JSON, and returns its exit code, stdout and stderr.

@@ -15,7 +15,9 @@ impl Attempt<'_> {
     pub(super) fn command(&mut self, script: &str, root: Option<&Path>) -> Result<Value, Stop> {
         let (run, failed) = (self.frame.run, |why, help| Stop::failed("command_failed", why, help));
         let (team, folder) = (run.setup.variables(), root.unwrap_or(&run.machine().cwd));
-        let mut command = Command::new("sh");
+        let shell = teamai_base::system::shell(run.machine(), "sh");
+        let mut command =
+            Command::new(shell.map_err(|why| failed(why.to_string(), "Install it."))?);
         // With -e, a line that fails ends the script, and no half-done work is delivered.
         command.args(["-e", "-c", script]).current_dir(folder).env_clear().envs(&team);
         command.envs(run.variables(team.get("PATH").map(String::as_str))).env("PWD", folder);
