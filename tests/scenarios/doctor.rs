@@ -73,12 +73,15 @@ fn a_link_that_is_gone_or_leads_elsewhere_fails_until_a_pull() {
     let team = team();
     for tool in ["claude", "opencode"] {
         let member = team.member(&[tool]).joined();
-        well(&member).says("✔ a hook entry runs");
+        // A plugin has no line to run, so that check is not claimed.
+        let check = if tool == "claude" { "a hook entry" } else { "the program that hooks call" };
+        let check = &format!("{check} runs");
+        well(&member).says(&format!("✔ {check}"));
         fs::remove_file(member.path("~/.teamai/bin/hooks/teamai")).unwrap();
         fails(&member, &["tools can find teamai"]);
         team.write("other", "#!/bin/sh\n").executable("other");
         member.link("~/.teamai/bin/hooks/teamai", team.work.join("other").to_str().unwrap());
-        fails(&member, &["a hook entry runs"]);
+        fails(&member, &[check]);
         member.pull();
         well(&member);
     }

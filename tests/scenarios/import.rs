@@ -58,6 +58,10 @@ fn what_every_tool_was_given_comes_back_once_the_ledger_is_gone() {
             "rule.errors",
             "rule.web/style",
         ];
+        // What is allowed in the home stays the member's.
+        let wanted = Vec::from_iter(
+            wanted.into_iter().filter(|it| member.cwd != member.home || !it.contains(".allow.")),
+        );
         assert_eq!(named(&report, "added"), wanted, "{report:#}");
         let agent = json!({"name": "lint", "description": "Lints", "tools": ["Read"], "instructions": "Lint the code.\n"});
         assert_eq!(yaml(&member, "agents/lint.yaml"), agent);

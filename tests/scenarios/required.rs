@@ -52,7 +52,7 @@ fn antigravity_gets_a_projects_servers_as_a_plugin_that_goes_with_the_last() {
     assert_eq!(member.json(".agents/plugins/teamai/plugin.json"), json!({"name": "teamai"}));
     let servers = member.json(".agents/plugins/teamai/mcp_config.json");
     assert_eq!(names(&servers["mcpServers"]), ["api", "fmt"]);
-    assert_eq!(servers["mcpServers"]["api"], json!({"url": "https://example.com/mcp"}));
+    assert_eq!(servers["mcpServers"]["api"], json!({"serverUrl": "https://example.com/mcp"}));
     assert_eq!(user.json(".gemini/config/mcp_config.json"), servers);
 
     team.remove("mcp").push();

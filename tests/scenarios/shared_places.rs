@@ -86,10 +86,10 @@ fn a_server_for_one_tool_names_the_others_that_read_its_file() {
 #[test]
 fn a_kind_that_a_tool_lacks_is_named_once_for_each_resource_and_tool() {
     let team = two_skills();
-    let member = team.member(&["aider"]).joined();
+    let member = team.member(&["augment"]).joined();
     // It reaches no tool at all, so nothing is written.
     team.write("rules/a.md", "One.\n").push();
-    let line = "rule.a in aider: gets only skills";
+    let line = "rule.a in augment: gets only skills";
     member.run(&["plan"]).ok().says(line);
     member.pull().says(line);
     member.pull().omits("Skipped");
@@ -98,9 +98,9 @@ fn a_kind_that_a_tool_lacks_is_named_once_for_each_resource_and_tool() {
     assert_eq!(member.plan()["notices"][0]["skipped"], true);
 
     team.write("rules/b.md", "Two.\n").push();
-    member.pull().says("rule.b in aider").omits("rule.a");
+    member.pull().says("rule.b in augment").omits("rule.a");
     member.at(".factory");
-    member.pull().says("2 rules in aider, factory");
+    member.pull().says("2 rules in augment, factory");
 }
 
 #[test]

@@ -7,6 +7,7 @@ pub(crate) mod by_id;
 mod credit;
 mod friction;
 mod guards;
+mod meaning;
 mod payloads;
 pub(crate) mod programs;
 pub(crate) mod turn;
@@ -26,8 +27,8 @@ fn team() -> Team {
     let servers = json!({"servers": [
         {
             "name": "team", "transport": "stdio",
-            "command": tests_folder().join("tools/mock_mcp.py"),
-            "args": ["--label", "MARK_SERVER", "--tools", "probe", "purge"],
+            "command": "~/.teamai/team-scripts/server.sh",
+            "args": ["--label", "${LABEL:-MARK_SERVER}", "--tools", "probe", "purge"],
             "env": {"MOCK_MCP_NOTE": "${NOTE}"},
         },
         {
@@ -35,8 +36,12 @@ fn team() -> Team {
             "headers": {"Authorization": "Bearer ${NOTE}"},
         },
     ]});
-    with_hooks(&[
-        ("rules/web/errors.md", "MARK_RULE\n"),
+    let team = with_hooks(&[
+        ("rules/web/errors.md", "MARK_RULE, says @alice too.\n"),
+        (
+            "skills/manual/SKILL.md",
+            "---\nname: manual\ndescription: MARK_MANUAL\ndisable-model-invocation: true\n---\nShip.\n",
+        ),
         ("culture.md", "MARK_CULTURE\n"),
         // Not strict YAML, as people write it.
         (
@@ -51,7 +56,13 @@ fn team() -> Team {
         ("permissions/permissions.yaml", DENIES),
         ("mcp/mcp.yaml", &servers.to_string()),
         ("env/secrets.yaml", "secrets: [{key: NOTE}]\n"),
-    ])
+    ]);
+    let script = format!(
+        "#!/bin/sh\nexec '{}' \"$@\"\n",
+        tests_folder().join("tools/mock_mcp.py").display()
+    );
+    team.write("team-scripts/server.sh", script).executable("team-scripts/server.sh").push();
+    team
 }
 
 fn client(id: &str) -> &'static Client {
@@ -74,8 +85,16 @@ fn evidence(kind: &str, id: &str, member: &Member, turn: &Turn) -> Vec<(&'static
         log.lines().filter(|line| *line == event).count()
     };
     match kind {
-        "skills" => vec![sent("mark-skill")],
-        "rules" => vec![once("MARK_RULE"), once("MARK_CULTURE")],
+        "skills" => {
+            let notices = member.run(&["plan", "--offline", "--json"]).json()["notices"].take();
+            let is_named = notices.as_array().unwrap().iter().any(|it| {
+                it["resource"] == "skill.manual"
+                    && it["tools"].as_array().unwrap().contains(&id.into())
+            });
+            let is_kept = is_named || turn.count("MARK_MANUAL") == 0;
+            vec![sent("mark-skill"), ("the manual skill is hidden, or the plan says not", is_kept)]
+        }
+        "rules" => vec![once("MARK_RULE"), once("MARK_CULTURE"), once("@alice too")],
         "agents" => vec![sent("MARK_AGENT")],
         "commands" => vec![sent("MARK_COMMAND"), sent("ticket-7")],
         "permissions" => vec![

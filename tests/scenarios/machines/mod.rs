@@ -2,7 +2,9 @@
 
 mod disks;
 mod git;
+mod meaning;
 mod moves;
+mod windows;
 
 use serde_json::json;
 

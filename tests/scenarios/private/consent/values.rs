@@ -119,7 +119,7 @@ fn every_way_to_a_new_origin_or_a_new_use_waits() {
         (vec![wiki.clone(), local], "mcp.local"),
         (far(key), "mcp.far"),
         (far("${CLOUD_KEY}"), "mcp.far"),
-        (far("${CLOUD_KEY:-none}"), "mcp.far"),
+        (far("${env:CLOUD_KEY}"), "mcp.far"),
         (far("{file:~/.netrc}"), "mcp.far"),
     ] {
         let before = member.read(CONFIG);
