@@ -2,7 +2,7 @@
 # Save as .gitlab-ci.yml, or add the job to yours. Set these CI/CD variables, not protected:
 #   TEAMAI_SOURCE  the git URL of teamai's source
 #   TEAMAI_REV     to pin a version, a commit of it
-#   GITLAB_TOKEN   masked: a project access token with the Reporter role and the api scope
+#   GITLAB_TOKEN   masked: a token with the api scope, of a project bot or an account with the Reporter role
 teamai:
   image: rust:1
   rules:
