@@ -121,6 +121,22 @@ fn an_edit_beside_a_rewritten_link_is_pushed_in_the_teams_spelling() {
 }
 
 #[test]
+fn validate_names_a_link_that_delivery_would_break() {
+    let team = Team::empty();
+    let member = team.member(&[]).in_project("team");
+    member.write("teamai.yaml", "team: acme\nrepo: acme/team\n");
+    member.write("docs/api.md", "A.\n");
+    member.write("skills/a/SKILL.md", skill("a", "A."));
+    member.write("skills/b/SKILL.md", skill("b", "B."));
+    member.write(
+        "skills/b/ref/x.md",
+        "[a](../../a/SKILL.md) [b](../SKILL.md)\n[c](../../../docs/api.md)\n",
+    );
+    let output = member.run(&["validate"]).ok().says("skills/b/ref/x.md:2:1");
+    assert_eq!(output.to_string().matches("leads nowhere").count(), 1, "{output}");
+}
+
+#[test]
 fn an_earlier_copy_is_known_with_its_links_rewritten_or_not() {
     let text = |word: &str| format!("{word} [it](../docs/api.md) and [that](../skills/s/x.md).\n");
     let team = Team::with(&[

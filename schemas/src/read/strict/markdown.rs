@@ -2,9 +2,9 @@
 
 use crate::read::check::{Field, suggestion_or};
 use crate::read::frontmatter::Markdown;
-use crate::read::page::quoted;
-use crate::read::related;
+use crate::read::page::{Page, quoted};
 use crate::read::repo::Repo;
+use crate::read::{related, size};
 use crate::{Address, Body, CheckName, Kind, Problem, Team};
 
 const LONGEST_NAME: usize = 64;
@@ -40,6 +40,7 @@ pub(super) fn check(team: &Team, tree: &RepoPaths<'_>) {
         if kind == Kind::Skill {
             standard(markdown.root(), resource.address.name());
             links(&markdown, &resource.source.path, tree);
+            outward_links(&resource.source.path, tree);
         } else {
             targets(markdown.root(), &path, team, tree);
         }
@@ -81,6 +82,30 @@ fn links(markdown: &Markdown, folder: &str, tree: &RepoPaths<'_>) {
         let message = format!("the link {} leads to no file", quoted(&link.written));
         let source = markdown.document.page.source(markdown.in_file(link.offset));
         tree.repo.found.report(Problem::warning(source, message, help));
+    }
+}
+
+/// A skill's other pages are delivered as they are, so they reach only the skills beside it.
+fn outward_links(skill: &str, tree: &RepoPaths<'_>) {
+    let beside = skill.trim_end_matches(|c| c != '/');
+    let pages =
+        tree.repo.under(skill).filter(|(path, _)| path.ends_with(".md") && *path != "SKILL.md");
+    let read = |file: &crate::TreeFile| {
+        Page::decode(&file.path, &tree.repo.blobs.read(&file.id).ok()?, size::MARKDOWN).ok()
+    };
+    for page in pages.filter_map(|(_, file)| read(file)).filter(|page| page.text.contains("../")) {
+        let folder = page.path.rsplit_once('/').unwrap_or_default().0;
+        let leaves = |target: String| !target.starts_with(beside) && tree.has(&target);
+        for link in
+            crate::read::links::local(&page.text).filter(|it| it.from(folder).is_some_and(leaves))
+        {
+            let message = format!(
+                "the link {} leads nowhere once the skill is delivered",
+                quoted(&link.written)
+            );
+            let help = "link to it from SKILL.md, whose links are rewritten, or move the file into the skill";
+            tree.repo.found.report(Problem::warning(page.source(link.offset), message, help));
+        }
     }
 }
 
