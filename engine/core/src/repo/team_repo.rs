@@ -30,6 +30,8 @@ pub struct TeamRepo {
     /// none, so that a product's own `docs/` is not taken for the team's.
     prefix: OnceLock<String>,
     batch: Mutex<Option<Batch>>,
+    /// Its objects, for reading without a process. What they lack, `batch` may still have.
+    objects: OnceLock<Option<git2::Odb<'static>>>,
     pub(super) supply: Supply,
 }
 
@@ -80,15 +82,23 @@ impl TeamRepo {
             .collect();
         let on_disk = candidates.iter().find(|prefix| top.join(prefix).join(SETTINGS).is_file());
         let prefix = on_disk.cloned().map_or_else(OnceLock::new, OnceLock::from);
-        let (batch, supply) = Default::default();
-        Ok(Self { top, form, candidates, prefix, batch, supply })
+        let (batch, objects, supply) = Default::default();
+        Ok(Self { top, form, candidates, prefix, batch, objects, supply })
     }
 
     /// teamai's own clone.
     pub fn in_clone(clone: &Path) -> Self {
-        let (prefix, batch, supply) = Default::default();
+        let (prefix, batch, objects, supply) = Default::default();
         let candidates = vec![String::new(), ".teamai/".to_owned()];
-        Self { top: real_path(clone), form: Form::Clone, candidates, prefix, batch, supply }
+        Self {
+            top: real_path(clone),
+            form: Form::Clone,
+            candidates,
+            prefix,
+            batch,
+            objects,
+            supply,
+        }
     }
 
     pub fn top(&self) -> &Path {
@@ -218,11 +228,35 @@ impl TeamRepo {
             Some(batch) => batch.read(name),
             none => none.insert(Batch::start(self.git())?).read(name),
         }?;
+        self.content(stored)
+    }
+
+    /// The same by its id, and far quicker. A partial clone or a SHA-256 repo is left to git.
+    fn blob(&self, id: &BlobId) -> io::Result<Vec<u8>> {
+        let open = || {
+            let (odb, folder) = (git2::Odb::new().ok()?, self.git_folder().join("objects"));
+            git2::opts::strict_hash_verification(false);
+            odb.add_disk_alternate(folder.to_str()?).ok().map(|()| odb)
+        };
+        let read = || {
+            let odb = self.objects.get_or_init(open).as_ref()?;
+            let id = git2::Oid::from_bytes(id.as_bytes()).ok()?;
+            check_size(odb.read_header(id).ok()?.0 as u64).ok()?;
+            Some(odb.read(id).ok()?.data().to_vec())
+        };
+        read().map_or_else(|| self.object(&String::from(*id)), |stored| self.content(stored))
+    }
+
+    fn git_folder(&self) -> PathBuf {
+        Checkout::at(&self.top).map_or(self.top.clone(), |it| it.common)
+    }
+
+    /// The stored bytes, or the file in Git LFS that they point to.
+    fn content(&self, stored: Vec<u8>) -> io::Result<Vec<u8>> {
         let Some(pointer) = Pointer::parse(&stored) else { return Ok(stored) };
         check_size(pointer.size)?;
-        let folder = Checkout::at(&self.top).map_or(self.top.clone(), |it| it.common);
         pointer
-            .read(&[folder])
+            .read(&[self.git_folder()])
             .or_else(|error| self.smudge(&stored).filter(|it| pointer.is_for(it)).ok_or(error))
     }
 
@@ -271,7 +305,7 @@ impl Blobs for Snapshot<'_> {
         }
         match self.unstored.get(id) {
             Some(path) => worktree::content(path),
-            None => self.repo.object(&String::from(*id)),
+            None => self.repo.blob(id),
         }
     }
 
