@@ -31,6 +31,7 @@ pub fn did_you_mean<'a>(
     let word = word.to_lowercase();
     candidates
         .into_iter()
+        .filter(|candidate| candidate.chars().count().abs_diff(word.chars().count()) <= 3)
         .map(|candidate| (strsim::damerau_levenshtein(&word, &candidate.to_lowercase()), candidate))
         .filter(|(distance, candidate)| *distance <= (candidate.chars().count() / 4).clamp(1, 3))
         .min_by_key(|(distance, _)| *distance)

@@ -143,10 +143,11 @@ fn claude_only(markdown: &Markdown) -> Vec<&'static str> {
     let (root, body) = (markdown.root(), markdown.body());
     let runs_shell =
         || CommandPiece::of_prompt(body).iter().any(|it| matches!(it, CommandPiece::Shell(_)));
+    let has = |word: &str| body.match_indices('$').any(|(at, _)| body[at..].starts_with(word));
     let uses = [
-        ("`$ARGUMENTS`", body.contains("$ARGUMENTS")),
-        ("`${CLAUDE_…}`", body.contains("${CLAUDE_")),
-        ("inline shell", (body.contains("!`") || body.contains("```!")) && runs_shell()),
+        ("`$ARGUMENTS`", has("$ARGUMENTS")),
+        ("`${CLAUDE_…}`", has("${CLAUDE_")),
+        ("inline shell", body.contains('!') && runs_shell()),
         ("`hooks`", root.get("hooks").is_some()),
         ("`context: fork`", root.text_of("context") == Some("fork")),
     ];

@@ -98,5 +98,6 @@ fn words(key: &str) -> Vec<String> {
 /// Two slips that change the first letter make another word, as `versions` is to `sessions`.
 pub(super) fn is_near(text: &str, word: &str) -> bool {
     let most = if text.get(..1) == word.get(..1) { (word.len() / 4).clamp(1, 3) } else { 1 };
-    strsim::damerau_levenshtein(text, word) <= most
+    text.chars().count().abs_diff(word.len()) <= most
+        && strsim::damerau_levenshtein(text, word) <= most
 }

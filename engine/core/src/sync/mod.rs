@@ -164,7 +164,7 @@ impl<'a> LockedState<'a> {
 
     /// `command` names the run in the history.
     pub fn apply(&self, prepared: PreparedPlan, command: &str) -> Result<Applied> {
-        let PreparedPlan { mut plan, mut parts, reverts, post_pull, .. } = prepared;
+        let PreparedPlan { mut plan, mut parts, reverts, post_pull, revision } = prepared;
         let backups = self.applier().apply(&mut plan, &mut parts, reverts, command)?;
         tracing::debug!(command, summary = ?plan.summary, "applied");
         let marks = parts.iter().filter_map(|part| part.takeover_mark.as_deref());
@@ -172,6 +172,8 @@ impl<'a> LockedState<'a> {
             disk::save(mark, b"").map_err(Error::io("write", mark))?;
         }
         let post_pull = post_pull.and_then(|script| script.after(&mut plan));
+        // Freeing a large team takes a tenth of a pull, and the process is about to end.
+        let _ = std::thread::Builder::new().spawn(move || drop((parts, revision)));
         Ok(Applied { plan, backups, post_pull })
     }
 
