@@ -209,8 +209,9 @@ fn the_four_hooks_work_through_every_plugin() {
 #[test]
 #[ignore = "needs Node.js"]
 fn a_plugin_refuses_a_call_whose_dispatcher_was_killed_only_under_denies() {
-    let hooks =
-        "hooks:\n- {id: k, description: d, event: PreToolUse, command: 'kill -9 $(cat ~/pid)'}\n";
+    // The pull at session start would put the real program back in place of the script.
+    let hooks = "hooks:\n- {id: k, description: d, event: PreToolUse, command: 'kill -9 $(cat ~/pid)'}\n\
+                 builtin: {disabled: [Hook dispatch session-start]}\n";
     for (rules, refused) in [("deny: [Bash(mkfifo *)]\n", true), ("allow: [Read]\n", false)] {
         let team =
             Team::with(&[("hooks/hooks.yaml", hooks), ("permissions/permissions.yaml", rules)]);
